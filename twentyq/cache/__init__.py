@@ -1,0 +1,1 @@
+"""The answer cache: a folder of Parquet files. docs/formats.md describes it."""

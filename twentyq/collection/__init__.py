@@ -1,0 +1,1 @@
+"""Collection: fill the cache with what it lacks, on this machine or on a Ray cluster."""

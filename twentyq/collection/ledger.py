@@ -1,0 +1,121 @@
+"""One model's account during a collection: which run it fills, and what is still to ask."""
+
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import pyarrow as pa
+
+from twentyq.cache.parts import ANSWER, Run
+from twentyq.cache.store import Cache
+from twentyq.engines.base import FAILED, Reply
+from twentyq.engines.model import Model
+from twentyq.errors import TwentyQError, warn
+from twentyq.questions.question import LETTERS, Question
+
+NEARLY_ALWAYS = 0.9
+
+
+def find_run(
+    cache: Cache, model: Model, revision: str | None, ids: Collection[str], blanks: bool = True
+) -> Run | None:
+    """A cached run that has all these questions and every setting that `model` states."""
+    stated = model.settings | ({"revision": revision} if revision else {})
+    if model.dtype != "auto":
+        stated["precision"] = model.dtype
+    runs = [run for run in cache.runs(model.name) if model.run in (None, run.label)]
+    for run in sorted(runs, key=lambda run: run.label != model.label):
+        same = all(run.settings.get(key) == value for key, value in stated.items())
+        if same and cache.asked(run, blanks).issuperset(ids):
+            return run
+    return None
+
+
+@dataclass
+class Ledger:
+    cache: Cache
+    model: Model
+    questions: Sequence[Question]
+    blanks: bool = True  # whether a recorded blank counts as asked
+    run: Run | None = None
+    answered: int = 0
+    problems: Counter[str] = field(default_factory=Counter)
+    error: str | None = None
+
+    def open(self, facts: Mapping[str, Any]) -> list[list[Question]]:
+        """Settle the run, now that an engine is up. Returns the batches that it lacks."""
+        settings = self._settings(facts)
+        runs = [run for run in self.cache.runs(self.model.name) if run.settings == settings]
+        resumed = (run for run in runs if self.model.run in (None, run.label))
+        self.run = next(resumed, Run(self.model.name, self.model.label, settings))
+        asked = self.cache.asked(self.run, self.blanks)
+        missing, size = [q for q in self.questions if q.id not in asked], self.model.batch_size
+        return [missing[start : start + size] for start in range(0, len(missing), size)]
+
+    def commit(
+        self, facts: Mapping[str, Any], batch: Sequence[Question], replies: Sequence[Reply]
+    ) -> None:
+        """Store a batch, but for failed calls, which the next collection asks again."""
+        assert self.run
+        if self._settings(facts) != self.run.settings:
+            raise TwentyQError(
+                f"The engine's settings changed in mid-run, to {dict(facts)}. A run is never a "
+                "blend: give every worker the same versions, or run again to start a new run."
+            )
+        pairs = list(zip(batch, replies, strict=True))
+        rows = [_row(q, reply) for q, reply in pairs if reply.problem != FAILED]
+        self.cache.add(self.run, pa.Table.from_pylist(rows, ANSWER))
+        self.answered += sum(reply.choice is not None for reply in replies)
+        self.problems.update(reply.problem for reply in replies if reply.problem)
+        failures = [reply.text for reply in replies if reply.problem == FAILED]
+        if failures:
+            self.error = f"{self.problems[FAILED]} calls failed. The last: {failures[-1]}"
+            if not rows:
+                raise TwentyQError(self.error)
+
+    def close(self) -> None:
+        """Tidy the run's files, and warn if it gives one option nearly always."""
+        if self.run is None:
+            return
+        golds = {q.id: LETTERS[q.gold] for q in self.questions if q.gold is not None}
+        self.cache.compact(self.run, golds)
+        rows = self.cache.read(self.run).select(["dataset", "choice"]).drop_null().to_pydict()
+        warn_if_degenerate(f"{self.model.name} ({self.run.label})", rows["dataset"], rows["choice"])
+
+    def summary(self) -> dict[str, Any]:
+        return {
+            "model": self.model.name,
+            "run": self.run and self.run.label,
+            "status": "failed" if self.error else "done" if self.answered or self.problems else "cached",
+            "answered": self.answered,
+            "missing": dict(self.problems),
+            "error": self.error,
+        }
+
+    def _settings(self, facts: Mapping[str, Any]) -> dict[str, Any]:
+        return {**self.model.settings, "revision": self.model.revision, **facts}
+
+
+def warn_if_degenerate(run: str, datasets: Sequence[str], choices: Sequence[str]) -> None:
+    totals, found = Counter(datasets), []
+    for (dataset, choice), count in Counter(zip(datasets, choices, strict=True)).items():
+        if totals[dataset] >= 20 and count >= NEARLY_ALWAYS * totals[dataset]:
+            found.append(f"{choice} on {count / totals[dataset]:.0%} of {dataset}")
+    if found:
+        warn(
+            f"{run} gives one option nearly always: {', '.join(sorted(found))}. Such answers say "
+            "little about the model. Small models do better under the likelihood protocol."
+        )
+
+
+def _row(question: Question, reply: Reply) -> dict[str, Any]:
+    graded = reply.choice is not None and question.gold is not None
+    return {
+        "dataset": question.benchmark,
+        "question_id": question.id,
+        "choice": reply.choice,
+        "correct": reply.choice == LETTERS[question.gold or 0] if graded else None,
+        "margin": reply.margin,
+        "problem": reply.problem,
+    }

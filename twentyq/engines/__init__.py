@@ -1,0 +1,1 @@
+"""Engines put questions to models. They know nothing of the cache or the maths."""

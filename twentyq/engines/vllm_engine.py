@@ -1,0 +1,97 @@
+"""The default engine: vLLM's offline `LLM`."""
+
+import math
+import os
+import sys
+from collections.abc import Sequence
+from importlib import metadata
+from typing import Any
+
+from twentyq.engines.local import LocalEngine, Task, context_limit, hub_arguments
+from twentyq.engines.model import Model
+from twentyq.errors import TwentyQError
+
+# Compiling takes longer than it saves on a CPU, and the default KV cache is far more than needed.
+ON_CPU = {"VLLM_CPU_KVCACHE_SPACE": "2", "TORCHDYNAMO_DISABLE": "1"}
+
+
+def build() -> str:
+    """The installed build and its version, such as `vllm 0.32.0`."""
+    name = metadata.packages_distributions().get("vllm", ["vllm"])[0]
+    return f"{name} {metadata.version(name)}"
+
+
+def environment() -> dict[str, str]:
+    """Variables that vLLM reads at start-up."""
+    variables = {"VLLM_ENABLE_V1_MULTIPROCESSING": "0"}
+    if sys.platform == "linux":
+        variables["GLOO_SOCKET_IFNAME"] = "lo"
+        if "cpu" in build():  # by default it leaves a core idle
+            variables["VLLM_CPU_OMP_THREADS_BIND"] = ",".join(map(str, os.sched_getaffinity(0)))
+    return variables | (ON_CPU if "cpu" in build() else {})
+
+
+class VllmEngine(LocalEngine):
+    def __init__(self, model: Model) -> None:
+        os.environ.update(environment() | dict(os.environ))
+        import torch
+
+        on_cpu = "cpu" in build() or sys.platform == "darwin"
+        if not on_cpu and not torch.accelerator.is_available():
+            raise TwentyQError(
+                "This build of vLLM needs a GPU, and none is visible. Install vLLM's CPU build, "
+                "or use `engine: transformers` (ENGINE=transformers with make)."
+            )
+        from vllm import LLM
+
+        arguments: dict[str, Any] = {
+            "dtype": model.dtype,
+            "quantization": model.quantization,
+            "max_model_len": context_limit(model),
+            "enforce_eager": on_cpu,
+            "generation_config": "vllm",  # not the model's own penalties and temperature
+            "seed": 0,
+        }
+        if model.protocol == "letter":
+            arguments |= {"logprobs_mode": "processed_logprobs", "max_logprobs": 64}
+        self.llm = LLM(model.weights, **arguments | dict(model.options) | hub_arguments(model))
+        config = self.llm.llm_engine.model_config
+        super().__init__(model, self.llm.get_tokenizer(), config.max_model_len)
+        precision = str(config.dtype).removeprefix("torch.")
+        self.facts |= {"engine_version": build(), "precision": precision}
+
+    def score(self, tasks: Sequence[Task]) -> list[list[float]]:
+        if not tasks:
+            return []
+        return self._letters(tasks) if self.model.protocol == "letter" else self._endings(tasks)
+
+    def _letters(self, tasks: Sequence[Task]) -> list[list[float]]:
+        """One request a question, allowed to say nothing but a letter."""
+        allowed = [[ending[0] for ending in task.endings] for task in tasks]
+        settings = [{"allowed_token_ids": ids, "logprobs": len(ids)} for ids in allowed]
+        outputs = self._generate([task.context for task in tasks], settings)
+        tops = [output.outputs[0].logprobs[0] for output in outputs]
+        return [
+            [top[token].logprob if token in top else -math.inf for token in ids]
+            for ids, top in zip(allowed, tops, strict=True)
+        ]
+
+    def _endings(self, tasks: Sequence[Task]) -> list[list[float]]:
+        """One request an option, read from the prompt's own log-probabilities."""
+        prompts = [task.context + ending for task in tasks for ending in task.endings]
+        outputs = iter(self._generate(prompts, [{"prompt_logprobs": 0}] * len(prompts)))
+
+        def total(ending: list[int]) -> float:
+            tail = next(outputs).prompt_logprobs[-len(ending) :]
+            return float(sum(top[token].logprob for token, top in zip(ending, tail, strict=True)))
+
+        return [[total(ending) for ending in task.endings] for task in tasks]
+
+    def _generate(self, prompts: list[list[int]], settings: list[dict[str, Any]]) -> Any:
+        from vllm import SamplingParams
+
+        return self.llm.generate(
+            [{"prompt_token_ids": prompt} for prompt in prompts],
+            [SamplingParams(temperature=0, max_tokens=1, detokenize=False, **s) for s in settings],
+            use_tqdm=False,
+        )

@@ -1,0 +1,16 @@
+"""Progress goes to stderr, so that stdout holds results alone."""
+
+import sys
+from typing import Any
+
+from tqdm import tqdm
+
+
+def say(message: str) -> None:
+    tqdm.write(message, file=sys.stderr)
+
+
+def bar(label: str, total: int, unit: str, delay: float = 0.0) -> "tqdm[Any]":
+    """A progress bar that shows after `delay` seconds, and redraws seldom in a log file."""
+    pause = 0.2 if sys.stderr.isatty() else 10
+    return tqdm(desc=label, total=total, unit=unit, delay=delay, mininterval=pause, file=sys.stderr)

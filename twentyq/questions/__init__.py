@@ -1,0 +1,1 @@
+"""Questions: what one is, the layouts they come in, and where they are read from."""

@@ -1,0 +1,1 @@
+def key(n): return n.lower()
