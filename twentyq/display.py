@@ -1,0 +1,19 @@
+"""How results show themselves in a notebook."""
+
+import html
+
+import pandas as pd
+
+
+class Displayed:
+    """A result shows as its one-line description above its `summary()` table, all escaped."""
+
+    def to_frame(self) -> pd.DataFrame:
+        raise NotImplementedError
+
+    def summary(self) -> pd.DataFrame:
+        return self.to_frame()
+
+    def _repr_html_(self) -> str:
+        table = self.summary().to_html(index=False, max_rows=40, border=0, float_format="{:.4g}".format)
+        return f"<p><b>{html.escape(str(self))}</b></p>{table}"

@@ -1,0 +1,85 @@
+"""What the cells of an answer table mean, however they are spelt."""
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from twentyq.answers import MISSING, Codes
+from twentyq.errors import TwentyQError, warn
+from twentyq.questions.question import LETTERS
+
+BLANK = ("", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "-", "–", "—", "?", "\\n")
+RIGHT = ("1", "true", "t", "yes", "y", "correct", "right", "vrai", "wahr", "verdadero")
+WRONG = ("0", "false", "f", "no", "n", "wrong", "incorrect", "faux", "falsch", "falso")
+MEANINGS = {
+    "correct": dict.fromkeys(RIGHT, 1) | dict.fromkeys(WRONG, 0),
+    "choice": {letter.lower(): i for i, letter in enumerate(LETTERS)},
+}
+EXPECTED = {"correct": "right or wrong (1 or 0, true or false)", "choice": "an option's letter"}
+
+
+def spell(value: object) -> str:
+    """A cell in its plain form: ` TRUE` is `true`, and `1,0` is `1`."""
+    text = str(value).strip().casefold()
+    try:
+        return f"{float(text.replace(',', '.')):g}"
+    except ValueError:
+        return text
+
+
+def distinct(column: pd.Series) -> tuple[NDArray[np.intp], list[object]]:
+    """Each cell's index among the column's distinct values. An absent cell is the last, ""."""
+    try:
+        index, values = pd.factorize(column)
+    except TypeError as error:
+        raise TwentyQError(f"Column {column.name!r} holds lists, not single values.") from error
+    return index, [*values, ""]
+
+
+def names(column: pd.Series) -> NDArray[np.object_]:
+    """Ids and names stay verbatim, but for the space around them."""
+    index, values = distinct(column)
+    return np.array([str(value).strip() for value in values], object)[index]
+
+
+def kind_of(columns: list[pd.Series]) -> str:
+    """Whether these columns hold grades ("correct") or letters ("choice")."""
+    seen = {spell(value) for column in columns for value in distinct(column)[1]} - set(BLANK)
+    letters, grades = seen & MEANINGS["choice"].keys(), seen & MEANINGS["correct"].keys()
+    return "choice" if len(letters) > len(grades) else "correct"
+
+
+def codes(column: pd.Series, kind: str) -> Codes:
+    index, values = distinct(column)
+    spelt = [spell(value) for value in values]
+    meaning = MEANINGS[kind]
+    if kind == "choice" and all(text.isdigit() or text in BLANK for text in spelt):
+        first = 0 if "0" in spelt else 1
+        meaning = {str(i + first): i for i in range(len(LETTERS))}
+        if first and any(text.isdigit() for text in spelt):
+            warn(f"Column {column.name!r} numbers its options and has no 0, so 1 is read as A.")
+    for i, text in enumerate(spelt):
+        if text not in meaning and text not in BLANK:
+            raise _unreadable(column, index == i, EXPECTED[kind])
+    return np.array([meaning.get(text, MISSING) for text in spelt], np.int8)[index]
+
+
+def numbers(column: pd.Series) -> NDArray[np.float32]:
+    if column.dtype.kind in "fiu":
+        return column.to_numpy(np.float32, na_value=np.nan)
+    index, values = distinct(column)
+    found = np.full(len(values), np.nan, np.float32)
+    for i, text in enumerate(str(value).strip().casefold() for value in values):
+        try:
+            found[i] = np.nan if text in BLANK else float(text.replace(",", "."))
+        except ValueError:
+            raise _unreadable(column, index == i, "a number") from None
+    return found[index]
+
+
+def _unreadable(column: pd.Series, where: NDArray[np.bool_], expected: str) -> TwentyQError:
+    row = int(where.argmax())
+    return TwentyQError(
+        f"Row {column.index[row]}, column {column.name!r} holds {str(column.iloc[row])[:60]!r}, "
+        f"which is not {expected}. Correct it, empty the cell, or remove that row or column."
+    )

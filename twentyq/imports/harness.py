@@ -1,0 +1,1 @@
+def log_files(p): return []

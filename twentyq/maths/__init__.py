@@ -1,0 +1,11 @@
+"""The maths: plain functions on arrays, with no files, plots, engines or network.
+
+Throughout, `X` is a models × questions array of small whole numbers without holes: 1 for right
+and 0 for wrong, or the index of the chosen option. An `order` lists column numbers.
+"""
+
+from typing import Any
+
+from numpy.typing import NDArray
+
+Array = NDArray[Any]

@@ -1,0 +1,28 @@
+"""What no set of questions can beat. `base` is the number of answers that a question allows."""
+
+import numpy as np
+
+from twentyq.maths import Array
+from twentyq.maths.definitions import pairs
+
+
+def fewest_together(models: int, k: int, base: int = 2) -> int:
+    """k questions make at most base^k groups, at best of sizes that differ by one."""
+    count = min(base ** min(k, 64), models)
+    size, larger = divmod(models, count)
+    return int(larger * pairs(size + 1) + (count - larger) * pairs(size))
+
+
+def finite_bound(models: int, k: int, base: int = 2) -> Array:
+    """The highest share of pairs separated after 1..k questions. Lemma B.2 if models = 2^n."""
+    return 1 - np.array([fewest_together(models, j + 1, base) for j in range(k)]) / pairs(models)
+
+
+def infinite_bound(k: int, base: int = 2) -> Array:
+    """Theorem B.3, for infinitely many models. A finite pool can do better."""
+    return 1 - (1 / base) ** np.arange(1, k + 1)
+
+
+def counting_bound(models: int, base: int = 2) -> int:
+    """The fewest questions that could give each of these models its own answers."""
+    return next(k for k in range(64) if base**k >= models)
