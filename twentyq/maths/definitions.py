@@ -105,6 +105,12 @@ def groups(X: Array) -> Array:
     return np.array([labels.setdefault(row.tobytes(), len(labels)) for row in X])
 
 
+def distances(X: Array) -> Array:
+    """Models × models: on how many questions each two differ."""
+    indicators = ((answer == X).astype(np.float32) for answer in range(X.max() + 1))
+    return np.asarray(X.shape[1] - sum(gave @ gave.T for gave in indicators))
+
+
 def answer_distribution(X: Array) -> Array:
     """The share of questions that exactly 0, 1, …, L models get right."""
     return np.bincount(X.sum(0, dtype=np.int64), minlength=len(X) + 1) / int(X.shape[1])
