@@ -20,12 +20,12 @@ NEARLY_ALWAYS = 0.9
 def find_run(
     cache: Cache, model: Model, revision: str | None, ids: Collection[str], blanks: bool = True
 ) -> Run | None:
-    """A cached run that has all these questions and every setting that `model` states."""
+    """The newest cached run with all these questions and every setting that `model` states."""
     stated = model.settings | ({"revision": revision} if revision else {})
     if model.dtype != "auto":
         stated["precision"] = model.dtype
     runs = [run for run in cache.runs(model.name) if model.run in (None, run.label)]
-    for run in sorted(runs, key=lambda run: run.label != model.label):
+    for run in sorted(runs, key=lambda r: (r.label == model.label, r.created), reverse=True):
         same = all(run.settings.get(key) == value for key, value in stated.items())
         if same and cache.asked(run, blanks).issuperset(ids):
             return run

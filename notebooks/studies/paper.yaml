@@ -1,0 +1,42 @@
+# The paper's own 22 models and the sizes of its Table 1: 1.7 million answers, for a user with GPUs.
+#
+# THIS STUDY HAS NOT BEEN RUN, and no results of it are shipped.
+#
+# The Llama, Mistral and Gemma models are gated: accept their terms and run `hf auth login`.
+# The DeciLM models and Qwen-7B-Chat load only with their own code. Read it, then allow it by
+# adding `options: {trust_remote_code: true}` to their entries. That code may need an older
+# transformers; vLLM has dropped the first Qwen.
+# The paper states no prompt or protocol, and crops each benchmark where we sample.
+study: paper
+format: 1
+models:
+  - {name: Deci/DeciLM-6b-instruct, engine: transformers}
+  - {name: Deci/DeciLM-7B-instruct, engine: transformers}
+  - {name: Qwen/Qwen-7B-Chat, engine: transformers}
+  - Qwen/Qwen1.5-7B-Chat  # Qwen2-beta-7B-Chat in the paper
+  - bigscience/bloom-7b1
+  - facebook/opt-6.7b
+  - {name: google/flan-t5-large, engine: transformers}
+  - {name: google/flan-t5-xl, engine: transformers}
+  - {name: google/recurrentgemma-2b-it, engine: transformers}
+  - meta-llama/Llama-2-7b-hf
+  - meta-llama/Llama-2-13b-hf
+  - meta-llama/Llama-2-13b-chat-hf
+  - meta-llama/Meta-Llama-3-8B
+  - meta-llama/Meta-Llama-3-8B-Instruct
+  - meta-llama/Meta-Llama-Guard-2-8B
+  - microsoft/Phi-3-mini-128k-instruct
+  - microsoft/phi-1_5
+  - microsoft/phi-2
+  - mistralai/Mistral-7B-v0.1
+  - mistralai/Mistral-7B-Instruct-v0.1
+  - mistralai/Mistral-7B-Instruct-v0.2
+  - tiiuae/falcon-7b-instruct
+benchmarks:
+  - {name: hellaswag, split: train, sample: 20000}
+  - {name: medmcqa, split: train, sample: 20000}
+  - {name: mmlu, split: test+validation+dev+auxiliary_train, sample: 20000}
+  - {name: piqa, split: train, sample: 16000}
+protocol: likelihood
+repeats: 2000
+seed: 0
