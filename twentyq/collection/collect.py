@@ -1,17 +1,18 @@
 """`collect`: ask each model what the cache lacks."""
 
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import closing, contextmanager
+from collections.abc import Iterable, Mapping
+from contextlib import closing
 from dataclasses import replace
 from typing import Any
 
 from twentyq.cache.store import Cache
+from twentyq.collection.cluster import collect_on_ray
 from twentyq.collection.ledger import Ledger, find_run
 from twentyq.engines import launch
 from twentyq.engines.model import Model
 from twentyq.engines.revisions import current_revision, known_revision
 from twentyq.errors import TwentyQError
-from twentyq.files import PathLike, WriteError
+from twentyq.files import PathLike
 from twentyq.progress import bar, say
 from twentyq.questions.question import Question
 
@@ -40,32 +41,20 @@ def collect(
     ledgers = [Ledger(Cache(cache), Model.of(entry), mine, not retry_blanks) for entry in entries]
 
     for ledger in ledgers:  # every quick check comes before any long work
-        with contained(ledger):
+        with ledger.contained():
             _plan(ledger, local=ray is None)
     pending = [ledger for ledger in ledgers if mine and not ledger.run and not ledger.error]
-    if ray and pending:
-        from twentyq.collection.cluster import collect_on_ray
-
-        collect_on_ray(ray, pending)
-    else:
-        for ledger in pending:
-            with contained(ledger):
+    # Endpoints stay here: their keys must not travel, and their limits hold for one caller.
+    remote = [ledger for ledger in pending if ray and ledger.model.engine != "openai"]
+    if ray and remote:
+        collect_on_ray(ray, remote)
+    for ledger in pending:
+        if ledger not in remote:
+            with ledger.contained():
                 _collect_here(ledger)
     for ledger in ledgers:
         ledger.close()
     return [ledger.summary() for ledger in ledgers]
-
-
-@contextmanager
-def contained(ledger: Ledger) -> Iterator[None]:
-    """Charge an error to one model. A full disk is everyone's, and stops the collection."""
-    try:
-        yield
-    except WriteError:
-        raise
-    except TwentyQError as error:
-        ledger.error = str(error)
-        say(f"{ledger.model.name} failed; the other models go on.")
 
 
 def _plan(ledger: Ledger, local: bool) -> None:
@@ -89,6 +78,10 @@ def _collect_here(ledger: Ledger) -> None:
     model = ledger.model
     say(f"{model.name}: starting {model.engine}")
     with closing(launch.start(model)) as engine:
+        if model.engine == "openai":  # what a server refuses shows only once it is asked
+            first = (ledger.likely_missing() or list(ledger.questions))[:3]
+            replies = engine.answer(first)
+            ledger.commit(engine.facts, first, replies)
         batches = ledger.open(engine.facts)
         with bar(f"{model.name} ({model.label})", sum(map(len, batches)), "question") as progress:
             for batch in batches:

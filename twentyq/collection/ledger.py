@@ -1,7 +1,8 @@
 """One model's account during a collection: which run it fills, and what is still to ask."""
 
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -12,36 +13,59 @@ from twentyq.cache.store import Cache
 from twentyq.engines.base import FAILED, Reply
 from twentyq.engines.model import Model
 from twentyq.errors import TwentyQError, warn
+from twentyq.files import WriteError
+from twentyq.progress import say
 from twentyq.questions.question import LETTERS, Question
 
 NEARLY_ALWAYS = 0.9
 
 
-def find_run(
-    cache: Cache, model: Model, revision: str | None, ids: Collection[str], blanks: bool = True
-) -> Run | None:
-    """The newest cached run with all these questions and every setting that `model` states."""
+def matching_runs(cache: Cache, model: Model, revision: str | None) -> list[Run]:
+    """The cached runs with every setting that `model` states: its label first, then the newest."""
     stated = model.settings | ({"revision": revision} if revision else {})
     if model.dtype != "auto":
         stated["precision"] = model.dtype
     runs = [run for run in cache.runs(model.name) if model.run in (None, run.label)]
-    for run in sorted(runs, key=lambda r: (r.label == model.label, r.created), reverse=True):
-        same = all(run.settings.get(key) == value for key, value in stated.items())
-        if same and cache.asked(run, blanks).issuperset(ids):
-            return run
-    return None
+    runs.sort(key=lambda run: (run.label == model.label, run.created), reverse=True)
+    return [run for run in runs if all(run.settings.get(k) == v for k, v in stated.items())]
 
 
-@dataclass
+def find_run(
+    cache: Cache, model: Model, revision: str | None, ids: Collection[str], blanks: bool = True
+) -> Run | None:
+    """A matching run that has all these questions."""
+    runs = matching_runs(cache, model, revision)
+    return next((run for run in runs if cache.asked(run, blanks).issuperset(ids)), None)
+
+
+@dataclass(eq=False)
 class Ledger:
     cache: Cache
     model: Model
     questions: Sequence[Question]
     blanks: bool = True  # whether a recorded blank counts as asked
     run: Run | None = None
+    tried: set[str] = field(default_factory=set)
     answered: int = 0
     problems: Counter[str] = field(default_factory=Counter)
     error: str | None = None
+
+    @contextmanager
+    def contained(self) -> Iterator[None]:
+        """Charge an error to this model. A full disk is everyone's, and stops the collection."""
+        try:
+            yield
+        except WriteError:
+            raise
+        except TwentyQError as error:
+            self.error = str(error)
+            say(f"{self.model.name} failed. Any other models go on.")
+
+    def likely_missing(self) -> list[Question]:
+        """What no run with the stated settings has: safe to ask before the run is settled."""
+        runs = matching_runs(self.cache, self.model, self.model.revision)
+        asked = set[str]().union(*(self.cache.asked(run, self.blanks) for run in runs))
+        return [question for question in self.questions if question.id not in asked]
 
     def open(self, facts: Mapping[str, Any]) -> list[list[Question]]:
         """Settle the run, now that an engine is up. Returns the batches that it lacks."""
@@ -49,7 +73,7 @@ class Ledger:
         runs = [run for run in self.cache.runs(self.model.name) if run.settings == settings]
         resumed = (run for run in runs if self.model.run in (None, run.label))
         self.run = next(resumed, Run(self.model.name, self.model.label, settings))
-        asked = self.cache.asked(self.run, self.blanks)
+        asked = self.cache.asked(self.run, self.blanks) | self.tried
         missing, size = [q for q in self.questions if q.id not in asked], self.model.batch_size
         return [missing[start : start + size] for start in range(0, len(missing), size)]
 
@@ -57,6 +81,8 @@ class Ledger:
         self, facts: Mapping[str, Any], batch: Sequence[Question], replies: Sequence[Reply]
     ) -> None:
         """Store a batch, but for failed calls, which the next collection asks again."""
+        if self.run is None:
+            self.open(facts)
         assert self.run
         if self._settings(facts) != self.run.settings:
             raise TwentyQError(
@@ -66,6 +92,7 @@ class Ledger:
         pairs = list(zip(batch, replies, strict=True))
         rows = [_row(q, reply) for q, reply in pairs if reply.problem != FAILED]
         self.cache.add(self.run, pa.Table.from_pylist(rows, ANSWER))
+        self.tried.update(question.id for question in batch)
         self.answered += sum(reply.choice is not None for reply in replies)
         self.problems.update(reply.problem for reply in replies if reply.problem)
         failures = [reply.text for reply in replies if reply.problem == FAILED]

@@ -43,9 +43,9 @@ class Reply:
 
 
 class Engine(Protocol):
-    """`facts` holds what only a running engine knows: engine_version, precision and the like."""
-
-    facts: dict[str, Any]
+    @property
+    def facts(self) -> dict[str, Any]:
+        """What only a running engine knows: engine_version, precision and the like."""
 
     def answer(self, questions: Sequence[Question]) -> list[Reply]: ...
 

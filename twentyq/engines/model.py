@@ -56,6 +56,8 @@ class Model:
             raise TwentyQError(f"{self.name}: a system prompt needs `protocol: letter`.")
         if (self.engine == "openai") != bool(self.base_url):
             raise TwentyQError(f"{self.name}: `engine: openai` and `base_url` go together.")
+        for name, least in (("concurrency", 1), ("max_calls", 0), ("retries", 0)):
+            check_count(name, self.options.get(name, least), least)
         if self.base_url:
             _check_url(self.base_url)
 
