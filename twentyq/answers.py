@@ -46,9 +46,14 @@ class Answers(Displayed):
     text: Mapping[str, Question] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        for kind, names in (("question", self.questions), ("model", [(r.model, r.run) for r in self.rows])):
+        for kind, names in (
+            ("question", self.questions),
+            ("model", [(r.model, r.run) for r in self.rows]),
+        ):
             if len(set(names)) < len(names):
-                twice = [n if kind == "question" else n[0] for n, c in Counter(names).items() if c > 1]
+                twice = [
+                    n if kind == "question" else n[0] for n, c in Counter(names).items() if c > 1
+                ]
                 raise TwentyQError(f"A {kind} is repeated: {listing(twice)}. Name each once.")
 
     @classmethod
@@ -126,7 +131,12 @@ class Answers(Displayed):
         return self.rows_of(model)[0] if run is None else rows[run]
 
     def subset(
-        self, models: Names = None, questions: Names = None, runs: Names = None, *, datasets: Names = None
+        self,
+        models: Names = None,
+        questions: Names = None,
+        runs: Names = None,
+        *,
+        datasets: Names = None,
     ) -> "Answers":
         """In the order given. A model's primary run becomes the first of `runs` that it has."""
         chosen = _named("model", models, self._rows_of)
@@ -193,7 +203,9 @@ class Answers(Displayed):
         if self.picks is not None:
             frame["choice"] = np.array([*LETTERS, None])[self.picks.ravel()]
         if self.grades is not None:
-            frame["correct"] = pd.array(np.array([False, True, None])[self.grades.ravel()], "boolean")
+            frame["correct"] = pd.array(
+                np.array([False, True, None])[self.grades.ravel()], "boolean"
+            )
         if self.margins is not None:
             frame["margin"] = self.margins.ravel()
         return frame

@@ -15,5 +15,7 @@ class Displayed:
         return self.to_frame()
 
     def _repr_html_(self) -> str:
-        table = self.summary().to_html(index=False, max_rows=40, border=0, float_format="{:.4g}".format)
+        table = self.summary().to_html(
+            index=False, max_rows=40, border=0, float_format="{:.4g}".format
+        )
         return f"<p><b>{html.escape(str(self))}</b></p>{table}"

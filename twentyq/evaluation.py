@@ -63,7 +63,9 @@ class Evaluation(Displayed):
         from scipy.stats import t
 
         rows = len(self.separated)
-        half = t.ppf((1 + confidence) / 2, rows - 1) * self.accuracy.std(0) / max(1, rows - 1) ** 0.5
+        half = (
+            t.ppf((1 + confidence) / 2, rows - 1) * self.accuracy.std(0) / max(1, rows - 1) ** 0.5
+        )
         return (self.mean - half).clip(self.prior, 1), (self.mean + half).clip(self.prior, 1)
 
     def to_frame(self) -> pd.DataFrame:

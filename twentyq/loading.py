@@ -1,5 +1,6 @@
 """`load` and `import_answers`: the doors through which stored answers come in."""
 
+import re
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -36,13 +37,19 @@ def load(
     return answers if questions is None else add_text(answers, questions)
 
 
-def add_text(answers: Answers, questions: Mapping[str, Question] | PathLike) -> Answers:
+def add_text(answers: Answers, questions: Mapping[str, Question] | PathLike | None) -> Answers:
+    """None reads the folder that $TWENTYQ_QUESTIONS names, or else the hub."""
     if isinstance(questions, Mapping):
         return answers.with_text(questions)
-    if Path(questions).is_file():
+    if questions and Path(questions).is_file():
         return answers.with_text(load_questions(questions))
-    known = [name for name in KNOWN if name in answers.datasets]
-    return answers.with_text(load_questions(known, folder=None if questions == "hub" else questions))
+    # A table's own ids say nothing of the text, so no benchmark is fetched for them.
+    pairs = zip(answers.questions, answers.datasets, strict=True)
+    hashed = {dataset for id_, dataset in pairs if re.fullmatch(r"q[0-9a-f]{15}", id_)}
+    folder = None if questions == "hub" else questions
+    return answers.with_text(
+        load_questions([name for name in KNOWN if name in hashed], folder=folder)
+    )
 
 
 def import_answers(

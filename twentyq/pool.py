@@ -86,7 +86,9 @@ class Pool:
             notes.append(f"Left out for too few answers: {listing(models)}.")
         if questions := self.left_out["questions"]:
             total = len(self.answers.questions)
-            notes.append(f"Left out {len(questions):,} of {total:,} questions, where an answer is missing.")
+            notes.append(
+                f"Left out {len(questions):,} of {total:,} questions, where an answer is missing."
+            )
         by_protocol: dict[str, list[str]] = {}
         for model in self.models:
             if protocol := self.answers.rows[self.answers.row(model)].settings.get("protocol"):

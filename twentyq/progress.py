@@ -6,11 +6,23 @@ from typing import Any
 from tqdm import tqdm
 
 
+def printable(text: str) -> str:
+    """Others' text stays text: no control character reaches the terminal."""
+    return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)
+
+
 def say(message: str) -> None:
-    tqdm.write(message, file=sys.stderr)
+    tqdm.write(printable(message), file=sys.stderr)
 
 
 def bar(label: str, total: int, unit: str, delay: float = 0.0) -> "tqdm[Any]":
     """A progress bar that shows after `delay` seconds, and redraws seldom in a log file."""
     pause = 0.2 if sys.stderr.isatty() else 10
-    return tqdm(desc=label, total=total, unit=unit, delay=delay, mininterval=pause, file=sys.stderr)
+    return tqdm(
+        desc=printable(label),
+        total=total,
+        unit=unit,
+        delay=delay,
+        mininterval=pause,
+        file=sys.stderr,
+    )

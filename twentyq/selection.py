@@ -41,7 +41,9 @@ class Selection(Displayed):
 
     def to_frame(self) -> pd.DataFrame:
         ranks = range(1, len(self.questions) + 1)
-        return pd.DataFrame({"k": ranks, "question_id": self.questions, "separated": self.separated})
+        return pd.DataFrame(
+            {"k": ranks, "question_id": self.questions, "separated": self.separated}
+        )
 
     def __repr__(self) -> str:
         share = int(10_000 * max(self.separated, default=0) + 1e-9) / 100  # never round up to 100
@@ -96,7 +98,9 @@ def pool_for(
     if time_limit is not None and not time_limit > 0:
         raise TwentyQError(f"time_limit is a number of seconds above 0, not {time_limit!r}.")
     if method in ("separability", "similarity") and on == "choice":
-        raise TwentyQError(f"{method} is defined on right and wrong. Use greedy, optimal or robust.")
+        raise TwentyQError(
+            f"{method} is defined on right and wrong. Use greedy, optimal or robust."
+        )
     if method in ("optimal", "robust") and len(answers.models) > MOST_MODELS:
         raise TwentyQError(f"{method} takes up to {MOST_MODELS:,} models. Use greedy, or a subset.")
     return Pool.of(answers, on or ("correct" if method in HEURISTICS else None))

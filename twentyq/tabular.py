@@ -120,7 +120,9 @@ def _json_records(text: str, path: Path) -> list[dict[str, Any]]:
             value, end = decoder.raw_decode(text, match.end())
             records += value if isinstance(value, list) else [value]
     except (ValueError, RecursionError) as error:
-        raise TwentyQError(f"{path} is not valid JSON: {error}. Mend or remove that line.") from None
+        raise TwentyQError(
+            f"{path} is not valid JSON: {error}. Mend or remove that line."
+        ) from None
     if not all(isinstance(record, dict) for record in records):
         raise TwentyQError(f"{path} should hold one JSON object for each row.")
     return records

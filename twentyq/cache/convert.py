@@ -18,7 +18,9 @@ def read_answers(cache: Cache, runs: Sequence[Run] | None = None) -> Answers:
     named = names_of(cache.runs() if runs is None else list(runs))
     if not named:
         raise TwentyQError(f"{cache.path} holds no answers. Fill it with `twentyq collect`.")
-    return assemble([Row(r.model, name, r.settings) for name, r in named], (cache.read(r) for _, r in named))
+    return assemble(
+        [Row(r.model, name, r.settings) for name, r in named], (cache.read(r) for _, r in named)
+    )
 
 
 def assemble(rows: list[Row], tables: Iterable[pa.Table]) -> Answers:
@@ -61,12 +63,18 @@ def write_answers(cache: Cache, answers: Answers, label: str | None = None) -> i
     planned = []
     for i, row in enumerate(answers.rows):
         run = Run(row.model, label or row.run, {"engine": "import", **row.settings})
-        frame = answers.take([i], range(len(answers.questions))).to_frame().reindex(columns=ANSWER.names)
+        frame = (
+            answers.take([i], range(len(answers.questions)))
+            .to_frame()
+            .reindex(columns=ANSWER.names)
+        )
         blank = frame["choice"].isna() & frame["correct"].isna()
         frame = frame.astype(object).assign(problem=np.where(blank, "not given", None))
         rows = pa.Table.from_pandas(frame, ANSWER, preserve_index=False)
         both = rows.join(cache.read(run), "question_id", right_suffix="_old")
-        if any(pc.any(pc.not_equal(both[c], both[f"{c}_old"])).as_py() for c in ("choice", "correct")):
+        if any(
+            pc.any(pc.not_equal(both[c], both[f"{c}_old"])).as_py() for c in ("choice", "correct")
+        ):
             raise TwentyQError(
                 f"The cache has other answers from {run.model} in run {run.label!r}, and a run "
                 "is never a blend. Import these under another name, with --run NAME."

@@ -49,7 +49,10 @@ class Run:
 
 def slug(name: str) -> str:
     """A safe folder name that pyarrow does not take for hidden."""
-    return re.sub(r"[^A-Za-z0-9.-]+", "-", name.replace("/", "--")).strip(".-")[-80:].lstrip(".-") or "x"
+    return (
+        re.sub(r"[^A-Za-z0-9.-]+", "-", name.replace("/", "--")).strip(".-")[-80:].lstrip(".-")
+        or "x"
+    )
 
 
 def write_part(folder: Path, run: Run, rows: pa.Table) -> Path:

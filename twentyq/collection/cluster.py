@@ -55,7 +55,12 @@ def collect_on_ray(address: str, ledgers: Sequence[Ledger]) -> None:
     local: dict[str, Any] = {"include_dashboard": False, "_node_ip_address": "127.0.0.1"}
     try:
         if ours:
-            ray.init(address, log_to_driver=False, logging_level="ERROR", **(local if address == "local" else {}))
+            ray.init(
+                address,
+                log_to_driver=False,
+                logging_level="ERROR",
+                **(local if address == "local" else {}),
+            )
     except (ConnectionError, ValueError, RuntimeError) as error:
         raise TwentyQError(f"Cannot reach Ray at {address}: {error} Check `ray status`.") from error
     running: dict[Any, tuple[Job, Any, list[Question]]] = {}
@@ -74,7 +79,9 @@ def _run(ray: Any, ledgers: Sequence[Ledger], running: dict[Any, Any]) -> None:
     jobs = [Job(ledger, _needs(ledger.model, nodes)) for ledger in ledgers]
     with bar("Ray", 0, "question") as progress:
         while True:
-            while job := _next_job(jobs, [entry[0] for entry in running.values()], ray.cluster_resources()):
+            while job := _next_job(
+                jobs, [entry[0] for entry in running.values()], ray.cluster_resources()
+            ):
                 sized = ray.remote(num_cpus=job.needs["CPU"], num_gpus=job.needs["GPU"])(Worker)
                 worker = sized.remote(job.ledger.model, int(job.needs["CPU"]))
                 batch = job.batches.popleft()
@@ -119,7 +126,9 @@ def _lost(job: Job, batch: list[Question], reason: str) -> bool:
     job.deaths += 1
     if job.deaths >= DEATHS:
         job.ledger.error = reason
-    say(f"{job.ledger.model.name}: {reason} {'Giving up on it.' if job.ledger.error else 'Trying again.'}")
+    say(
+        f"{job.ledger.model.name}: {reason} {'Giving up on it.' if job.ledger.error else 'Trying again.'}"
+    )
     return False
 
 
@@ -127,7 +136,9 @@ def _next_job(jobs: list[Job], busy: list[Job], cluster: dict[str, float]) -> Jo
     """Who gets another worker: the model with the fewest, if its needs fit beside the others'."""
 
     def fits(job: Job) -> bool:
-        return all(n + sum(b.needs[r] for b in busy) <= cluster.get(r, 0) for r, n in job.needs.items())
+        return all(
+            n + sum(b.needs[r] for b in busy) <= cluster.get(r, 0) for r, n in job.needs.items()
+        )
 
     waiting = [job for job in jobs if job.batches and not job.ledger.error and fits(job)]
     return min(waiting, key=busy.count, default=None)

@@ -57,6 +57,12 @@ def collect(
     return [ledger.summary() for ledger in ledgers]
 
 
+def raise_failures(summary: list[dict[str, Any]]) -> None:
+    if failures := [f"{line['model']}: {line['error']}" for line in summary if line["error"]]:
+        head = f"{len(failures)} of {len(summary)} runs failed. All answers so far are saved."
+        raise TwentyQError("\n".join([head, *failures]))
+
+
 def _plan(ledger: Ledger, local: bool) -> None:
     """Find the model's finished run, or else pin its revision and check that it can start."""
     model, ids = ledger.model, [question.id for question in ledger.questions]

@@ -9,7 +9,7 @@ from typing import Any
 import pyarrow as pa
 
 from twentyq.cache.parts import ANSWER, Run
-from twentyq.cache.store import Cache
+from twentyq.cache.store import Cache, names_of
 from twentyq.engines.base import FAILED, Reply
 from twentyq.engines.model import Model
 from twentyq.errors import TwentyQError, warn
@@ -111,10 +111,15 @@ class Ledger:
         warn_if_degenerate(f"{self.model.name} ({self.run.label})", rows["dataset"], rows["choice"])
 
     def summary(self) -> dict[str, Any]:
+        names = {run.id: name for name, run in names_of(self.cache.runs(self.model.name))}
         return {
             "model": self.model.name,
-            "run": self.run and self.run.label,
-            "status": "failed" if self.error else "done" if self.answered or self.problems else "cached",
+            "run": self.run and names.get(self.run.id),
+            "status": "failed"
+            if self.error
+            else "done"
+            if self.answered or self.problems
+            else "cached",
             "answered": self.answered,
             "missing": dict(self.problems),
             "error": self.error,

@@ -45,7 +45,11 @@ class Caller:
         )
         # The client also reads an organisation, a project and headers from OPENAI_* variables.
         listed = os.environ.get("OPENAI_CUSTOM_HEADERS", "").splitlines()
-        foreign = ["OpenAI-Organization", "OpenAI-Project", *(h.partition(":")[0].strip() for h in listed)]
+        foreign = [
+            "OpenAI-Organization",
+            "OpenAI-Project",
+            *(h.partition(":")[0].strip() for h in listed),
+        ]
         self.headers: dict[str, Any] = {}
         if not _is_openai(model):
             self.headers = dict.fromkeys(filter(None, foreign), openai.Omit())
@@ -59,7 +63,12 @@ class Caller:
             status, content, wait = self._send(path, {"model": self.model.weights, **body})
             found = content if isinstance(content, dict) else {}
             choices, usage = found.get("choices"), found.get("usage")
-            if status == 200 and isinstance(choices, list) and choices and all(isinstance(c, dict) for c in choices):
+            if (
+                status == 200
+                and isinstance(choices, list)
+                and choices
+                and all(isinstance(c, dict) for c in choices)
+            ):
                 tokens = usage.get("total_tokens") if isinstance(usage, dict) else None
                 spent["tokens"] += tokens if isinstance(tokens, int) else 0
                 self.failures = 0
@@ -68,9 +77,13 @@ class Caller:
             if status in (400, 413, 422):
                 raise Rejected(problem)
             if 300 <= status < 500 and status not in (408, 409, 425, 429):
-                raise TwentyQError(f"{self.model.base_url} answers {problem} {self._remedy(status)}")
+                raise TwentyQError(
+                    f"{self.model.base_url} answers {problem} {self._remedy(status)}"
+                )
             if attempt < self.retries:
-                self.closed.wait(0.25 * 2**attempt * (1 + random.random()) if wait is None else wait)
+                self.closed.wait(
+                    0.25 * 2**attempt * (1 + random.random()) if wait is None else wait
+                )
         self.failures, self.last_failure = self.failures + 1, problem
         raise CallFailed(problem)
 
@@ -96,7 +109,9 @@ class Caller:
         named = {name: body[name] for name in ("model", "messages", "prompt") if name in body}
         deadline, content = time.monotonic() + self.timeout, b""
         try:
-            request = kind.with_streaming_response.create(**named, extra_body=body, extra_headers=self.headers)
+            request = kind.with_streaming_response.create(
+                **named, extra_body=body, extra_headers=self.headers
+            )
             with request as response:
                 for chunk in response.iter_bytes():  # a trickle must not outlast the time-out
                     content += chunk
@@ -112,7 +127,11 @@ class Caller:
     def _remedy(self, status: int) -> str:
         if status in (401, 403):
             name = self.model.api_key_env
-            return f"Check the key in ${name}." if name else "Name the key's variable in `api_key_env`."
+            return (
+                f"Check the key in ${name}."
+                if name
+                else "Name the key's variable in `api_key_env`."
+            )
         return "Check the model's name, and that base_url is the API's root (often …/v1)."
 
 
@@ -140,7 +159,9 @@ def complaint(body: Any) -> str:
     """The message in an error body, which may be an object, a list or a proxy's page."""
     if isinstance(body, list) and body:
         return " ".join(map(complaint, body))
-    if isinstance(body, dict) and (inner := body.get("error") or body.get("message") or body.get("detail")):
+    if isinstance(body, dict) and (
+        inner := body.get("error") or body.get("message") or body.get("detail")
+    ):
         return complaint(inner) + (f" ({body['param']})" if body.get("param") else "")
     text = " ".join(str(body).split())
     return "a web page instead of JSON" if text.startswith("<") else text

@@ -64,11 +64,17 @@ class Endpoint:
     def _exchange(self, question: Question, spent: dict[str, int]) -> Reply:
         words = self.model.templates
         prompts = [f"{words.context(question)} {option}" for option in question.options]
-        asked = {"messages": words.messages(question, self.model.system)} if self.chat else {"prompt": prompts}
+        asked = (
+            {"messages": words.messages(question, self.model.system)}
+            if self.chat
+            else {"prompt": prompts}
+        )
         while True:
             sent = dict(self.parameters)
             try:
-                choices = self.caller.post("/chat/completions" if self.chat else "/completions", asked | sent, spent)
+                choices = self.caller.post(
+                    "/chat/completions" if self.chat else "/completions", asked | sent, spent
+                )
             except Rejected as error:
                 if re.search(OVERFLOW, str(error), re.I) and _limit_of(sent) != LONG:
                     return Reply(None, problem=TOO_LONG, text=str(error))
@@ -136,8 +142,12 @@ def _margin(logprobs: Any, letter: str, letters: str) -> float | None:
     """The letter's lead where it was written. "A" and " A" are one option."""
     try:
         token = next(t for t in logprobs["content"] if t["token"].strip(" (*\n") == letter)
-        tops = [(top["token"].strip(" (*\n"), float(top["logprob"])) for top in token["top_logprobs"]]
-        scores = {x: np.logaddexp.reduce([p for t, p in tops if t == x] or [-np.inf]) for x in letters}
+        tops = [
+            (top["token"].strip(" (*\n"), float(top["logprob"])) for top in token["top_logprobs"]
+        ]
+        scores = {
+            x: np.logaddexp.reduce([p for t, p in tops if t == x] or [-np.inf]) for x in letters
+        }
         own, floor = scores.pop(letter), min(p for _, p in tops)  # an unlisted letter lies lower
     except (AttributeError, KeyError, StopIteration, TypeError, ValueError):
         return None

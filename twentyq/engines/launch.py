@@ -5,6 +5,7 @@ The two processes exchange lines of JSON, and the child ends when its input clos
 """
 
 import contextlib
+import importlib.util
 import json
 import os
 import re
@@ -19,21 +20,25 @@ from typing import Any
 
 from twentyq.engines.base import QUIET, Engine, Reply
 from twentyq.engines.model import Model
-from twentyq.errors import TwentyQError, require
+from twentyq.errors import TwentyQError
 from twentyq.questions.question import Question
 
 # glibc hands every large tensor back to the kernel, which then zeroes it again page by page.
 KEEP_MEMORY = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(2**31 - 1)}
 
 
+def is_installed(model: Model) -> bool:
+    modules = ("torch", model.engine) if model.engine == "transformers" else (model.engine,)
+    return all(importlib.util.find_spec(module) for module in modules)
+
+
 def check_installed(model: Model) -> None:
-    try:
-        require(model.engine, model.engine)
-        if model.engine == "transformers":
-            require("torch", model.engine)
-    except TwentyQError as error:
-        other = " Without a GPU, `engine: transformers` is the lighter choice."
-        raise TwentyQError(f"{error}{other if model.engine == 'vllm' else ''}") from None
+    if not is_installed(model):
+        other = " Without a GPU, use `engine: transformers`." * (model.engine == "vllm")
+        raise TwentyQError(
+            f"{model.name} needs {model.engine}, which is not installed. Run `make {model.engine}`, "
+            f"or install the extra twentyq-llm[{model.engine}].{other}"
+        )
 
 
 def start(model: Model) -> Engine:

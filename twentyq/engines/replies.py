@@ -16,7 +16,9 @@ LETTER = (
 LOWER = r"(?<![\w'’])[a-z](?=[.)\]]?\s*$|\))"
 ALTERNATIVE = rf"[.)]?\s*(?:,|/|&|,? ?\b(?:or|and)\b)\s*(?i:maybe |possibly |option )?\(?{LETTER}"
 LEAD = r"[\s:=\"'(\[-]*(?i:(?:option|choice|letter)\s*:?\s*)?[(\[\"']?"
-LINK = r"(?:\s+(?:is|would|will|must|should|appears|seems|to|be|here|most|likely|probably|clearly))*"
+LINK = (
+    r"(?:\s+(?:is|would|will|must|should|appears|seems|to|be|here|most|likely|probably|clearly))*"
+)
 # Ways to state a choice, the most explicit first.
 STATEMENTS = (
     rf"(?i:\bfinal answer{LINK}){LEAD}({LETTER}|{LOWER})",
@@ -57,9 +59,13 @@ def _plain(reply: str) -> str:
     text = re.split(r"(?i)</(?:think|thinking|reasoning)>", reply)[-1]
     text = re.split(r"(?i)<(?:think|thinking|reasoning)>", text)[0]
     text = text if len(text) <= 2 * KEPT else f"{text[:KEPT]}\n{text[-KEPT:]}"
-    text = re.sub(r"\\(?:text|textbf|mathrm|mathbf)\{([^{}]*)\}", r"\1", unicodedata.normalize("NFKC", text))
+    text = re.sub(
+        r"\\(?:text|textbf|mathrm|mathbf)\{([^{}]*)\}", r"\1", unicodedata.normalize("NFKC", text)
+    )
     text = re.sub(r"\\boxed\{([^{}]*)\}", r" final answer: \1 ", text)
-    text = re.sub(r"</answer>|<\|\w+\|>|</s>|[*_`$#]|\\[()\[\]]", "", text.replace("<answer>", "answer: "))
+    text = re.sub(
+        r"</answer>|<\|\w+\|>|</s>|[*_`$#]|\\[()\[\]]", "", text.replace("<answer>", "answer: ")
+    )
     return re.sub(r"\s*\n\s*", "\n", re.sub(r"[^\S\n]+", " ", text)).strip()
 
 
@@ -70,7 +76,9 @@ def _bare(text: str) -> str:
 def _settled(match: re.Match[str], letters: list[str], texts: list[str]) -> str | None:
     """The matched letter, unless it is no option, is hedged, or comes with another's text."""
     letter, rest = match[1].upper(), match.string[match.end(1) :]
-    hedged = re.match(ALTERNATIVE, rest) or re.search(rf"{LETTER} (?:or|and) $", match.string[: match.start(1)])
+    hedged = re.match(ALTERNATIVE, rest) or re.search(
+        rf"{LETTER} (?:or|and) $", match.string[: match.start(1)]
+    )
     denied = re.match(r"\)? is (?:not|wrong|incorrect)\b", rest)
     if letter not in letters or hedged or denied:
         return None

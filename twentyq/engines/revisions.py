@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 from twentyq.engines.model import Model
-from twentyq.errors import TwentyQError, require
+from twentyq.errors import TwentyQError
 
 WEIGHT_FILES = (".safetensors", ".bin", ".gguf", ".json", ".jinja", ".model", ".txt", ".py")
 BLOCKS, BLOCK_SIZE = 512, 16384
@@ -23,7 +23,6 @@ def current_revision(model: Model) -> str | None:
     """The hub's commit for the model, or that of its downloaded copy if the hub is away."""
     if (known := known_revision(model)) or model.engine == "openai":
         return known
-    require("huggingface_hub", model.engine)
     import huggingface_hub as hub
 
     try:

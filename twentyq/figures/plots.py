@@ -13,7 +13,9 @@ def distribution(table: pd.DataFrame, ax: Axes) -> None:
     mean = float(table["right"] @ table["observed"])
     ax.plot("right", "observed", data=table, label="observed", **look(0))
     ax.plot("right", "binomial", data=table, label="binomial", linestyle="--", **look(1))
-    ax.axvline(mean, color=GREY, linestyle=":", label=f"mean (p = {mean / table['right'].max():.1%})")
+    ax.axvline(
+        mean, color=GREY, linestyle=":", label=f"mean (p = {mean / table['right'].max():.1%})"
+    )
     ax.set(xlabel="Models that answer right", ylabel="Share of questions", ylim=(0, None))
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))
     ax.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
@@ -34,7 +36,9 @@ def curves(table: pd.DataFrame, ax: Axes, value: str = "mean", by: str = "method
     """Fig. 2b and 2c, from several evaluations' frames: one curve for each value of `by`."""
     for n, (name, rows) in enumerate(table.groupby(by, sort=False)):
         ax.plot("k", value, data=rows, label=name, **look(str(name) if by == "method" else n))
-    _finish_accuracy(table, ax, "Accuracy of the best repeat" if value == "best" else "Mean accuracy")
+    _finish_accuracy(
+        table, ax, "Accuracy of the best repeat" if value == "best" else "Mean accuracy"
+    )
 
 
 def pairs_left(table: pd.DataFrame, ax: Axes, prior: float) -> None:
@@ -82,7 +86,9 @@ def model_map(table: pd.DataFrame, ax: Axes) -> None:
     state = np.random.get_state()  # noqa: NPY002 - adjustText draws from numpy's global generator
     np.random.seed(0)  # noqa: NPY002
     link = {"arrowstyle": "-", "color": "0.6", "linewidth": 0.5}
-    adjust_text(labels, ax=ax, iter_lim=200, expand=(1.15, 1.6), force_static=(0.4, 0.8), arrowprops=link)
+    adjust_text(
+        labels, ax=ax, iter_lim=200, expand=(1.15, 1.6), force_static=(0.4, 0.8), arrowprops=link
+    )
     np.random.set_state(state)  # noqa: NPY002
 
 

@@ -23,7 +23,9 @@ def tree(game: Game, ax: Axes) -> None:
         if node.question is None:
             y = next(leaves)
             ax.plot(depth, y, "o", color="black")
-            ax.text(depth + 0.08, y, listing((names[m] for m in node.models), 3), va="center", size=8)
+            ax.text(
+                depth + 0.08, y, listing((names[m] for m in node.models), 3), va="center", size=8
+            )
             return y
         heights = {answer: draw(child, depth + 1) for answer, child in node.after.items()}
         y = float(np.mean(list(heights.values())))

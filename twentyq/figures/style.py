@@ -60,7 +60,10 @@ class _Shown(Figure):
 
 
 def render(figure: Figure, kind: str, dpi: int = 200) -> bytes:
-    blank = {"png": {"Software": None}, "pdf": dict.fromkeys(("Creator", "Producer", "CreationDate"))}
+    blank = {
+        "png": {"Software": None},
+        "pdf": dict.fromkeys(("Creator", "Producer", "CreationDate")),
+    }
     buffer = io.BytesIO()
     figure.savefig(buffer, format=kind, dpi=dpi, metadata=blank[kind])
     return buffer.getvalue()

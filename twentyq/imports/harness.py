@@ -71,7 +71,9 @@ def _add(file: Path, passes: list[Pass], text: dict[str, Question]) -> None:
         raise TwentyQError(f"{file} holds no samples. Move it away.")
     model, settings = _provenance(summary, file)
     settings["protocol"] = _protocol(samples[0])
-    dataset = next((name for name in KNOWN if task.startswith(name) and "pro" not in task.split("_")), task)
+    dataset = next(
+        (name for name in KNOWN if task.startswith(name) and "pro" not in task.split("_")), task
+    )
     rows: dict[str, dict[str, Any]] = {}
     for sample in samples:
         question = _question(sample, dataset)
@@ -114,11 +116,19 @@ def _provenance(summary: dict[str, Any], file: Path) -> tuple[str, dict[str, Any
     name = summary.get("model_name") or arguments.get("pretrained") or arguments.get("model")
     shots = {n for n in summary.get("n-shot", {}).values() if n}
     # The arguments are hashed, not kept: they may hold a key or a private path.
-    setup = [arguments, sorted(shots), summary.get("chat_template_sha"), summary.get("system_instruction_sha")]
+    setup = [
+        arguments,
+        sorted(shots),
+        summary.get("chat_template_sha"),
+        summary.get("system_instruction_sha"),
+    ]
     return name or file.resolve().parent.name.replace("__", "/"), {
         "engine_version": f"lm-eval {summary.get('lm_eval_version', '')}".strip(),
         "revision": config.get("model_sha") or None,
-        "precision": str(config.get("model_dtype") or arguments.get("dtype", "")).removeprefix("torch.") or None,
+        "precision": str(config.get("model_dtype") or arguments.get("dtype", "")).removeprefix(
+            "torch."
+        )
+        or None,
         "setup": _hash(setup),
     }
 
@@ -145,7 +155,11 @@ def _scores(sample: Sample) -> list[float] | None:
 
 def _endings(sample: Sample) -> list[str]:
     arguments = sample["arguments"]
-    pairs = [(a["arg_0"], a["arg_1"]) for a in arguments.values()] if isinstance(arguments, dict) else arguments
+    pairs = (
+        [(a["arg_0"], a["arg_1"]) for a in arguments.values()]
+        if isinstance(arguments, dict)
+        else arguments
+    )
     return [str(pair[1]).strip() for pair in pairs]
 
 
@@ -177,7 +191,11 @@ def _answer(sample: Sample, file: Path) -> dict[str, Any]:
     reply = Reply.best_of(scores) if scores else Reply(None)
     target = str(sample.get("target"))
     if reply.choice and "acc" not in sample and target.isdigit():
-        return {"choice": reply.choice, "margin": reply.margin, "correct": reply.choice == LETTERS[int(target)]}
+        return {
+            "choice": reply.choice,
+            "margin": reply.margin,
+            "correct": reply.choice == LETTERS[int(target)],
+        }
     grades = (cells.spell(sample[name]) for name in METRICS if name in sample)
     correct = {"1": True, "0": False}.get(next(grades, ""))
     if reply.choice is None and correct is None and scores is None:

@@ -55,7 +55,9 @@ def _roles(frame: pd.DataFrame) -> Roles:
 def _long(roles: Roles) -> Answers:
     """One line for each model, run and question."""
     if "value" in roles:  # a column called `answer` is the model's, unless another one is
-        roles.setdefault("gold" if "choice" in roles else cells.kind_of([roles["value"]]), roles["value"])
+        roles.setdefault(
+            "gold" if "choice" in roles else cells.kind_of([roles["value"]]), roles["value"]
+        )
     if not {"choice", "correct"} & roles.keys():
         raise TwentyQError("A long table needs a `correct` or a `choice` column.")
     size = len(roles["model"])
@@ -90,7 +92,10 @@ def _long(roles: Roles) -> Answers:
     if grades is None and picks is not None and golds is not None:
         grades = _grade(picks, golds.max(0))
     return Answers(
-        [Row(m, r, {"protocol": p} if p else {}) for (m, r), p in zip(pairs, protocols, strict=True)],
+        [
+            Row(m, r, {"protocol": p} if p else {})
+            for (m, r), p in zip(pairs, protocols, strict=True)
+        ],
         list(ids),
         list(dataset[np.unique(column, return_index=True)[1]]),
         None if grades is None or (picks is not None and (grades == MISSING).all()) else grades,
@@ -126,7 +131,9 @@ def _wide(frame: pd.DataFrame, roles: Roles, models_in: str | None) -> Answers:
     values = frame.loc[:, [name not in taken for name in frame.columns]].to_numpy(object)
     runs = cells.names(roles["run"]) if "run" in roles else [""] * len(labels)
     kept = [i for i in range(len(labels)) if i not in lines.values()]
-    series = [pd.Series(line, headers, object, name) for line, name in zip(values, labels, strict=True)]
+    series = [
+        pd.Series(line, headers, object, name) for line, name in zip(values, labels, strict=True)
+    ]
     rows = [Row(labels[i], runs[i] or "base") for i in kept]
     beside = {role: series[i] for role, i in lines.items()}
     return _assemble(rows, headers, [series[i] for i in kept], beside)
@@ -171,9 +178,13 @@ def _filled(column: pd.Series) -> np.ndarray:
     names = cells.names(column)
     if (names == "").any():
         row = column.index[(names == "").argmax()]
-        raise TwentyQError(f"Row {row} has no {column.name or 'name'}. Fill it in, or remove the row.")
+        raise TwentyQError(
+            f"Row {row} has no {column.name or 'name'}. Fill it in, or remove the row."
+        )
     return names
 
 
 def _grade(picks: Codes, golds: Codes) -> Codes:
-    return np.where((picks == MISSING) | (golds == MISSING), MISSING, picks == golds).astype(np.int8)
+    return np.where((picks == MISSING) | (golds == MISSING), MISSING, picks == golds).astype(
+        np.int8
+    )

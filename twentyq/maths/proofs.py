@@ -31,7 +31,9 @@ def fewest_questions(X: Array, below: int, steps: int, seconds: float) -> tuple[
     return below if result.status == INFEASIBLE else _bound(result), _chosen(result, questions)
 
 
-def fewest_left(X: Array, copies: Array, k: int, steps: int, seconds: float) -> tuple[int, list[int]]:
+def fewest_left(
+    X: Array, copies: Array, k: int, steps: int, seconds: float
+) -> tuple[int, list[int]]:
     """A bound on the pairs that k questions leave together, and the solver's set, if any."""
     a, b = _closest_pairs(X)
     if len(a) < len(X) * (len(X) - 1) // 2:  # with only some pairs, this bound is nearly always 0
@@ -63,7 +65,11 @@ def _constraints(X: Array, a: Array, b: Array) -> tuple[Any, Array]:
 
 
 def _solve(cost: Array, rules: list[Any], entries: int, steps: int, seconds: float) -> Any:
-    limits = {"node_limit": 1 + steps * 100 // (entries + 500), "time_limit": seconds, "mip_rel_gap": 0}
+    limits = {
+        "node_limit": 1 + steps * 100 // (entries + 500),
+        "time_limit": seconds,
+        "mip_rel_gap": 0,
+    }
     return milp(cost, constraints=rules, integrality=1, bounds=(0, 1), options=limits)
 
 

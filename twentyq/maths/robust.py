@@ -50,7 +50,9 @@ def robust_order(X: Array, k: int, trust: Array | None = None, *, rng: Generator
         gain = _gain(answers, firm, weights)
         best = any_best(np.minimum(gain, gain.max() * (1 - 1e-5)), rng)  # rounding breaks no tie
         order.append(int(options[best]))
-        apart = (answers[:, best, None] != answers[:, best]) * np.outer(firm[:, best], firm[:, best])
+        apart = (answers[:, best, None] != answers[:, best]) * np.outer(
+            firm[:, best], firm[:, best]
+        )
         weights *= 1 - (1 - DISCOUNT) * apart
         weights /= weights.max()
     return order

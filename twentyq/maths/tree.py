@@ -28,6 +28,8 @@ def grow(X: Array, k: int, *, rng: Generator) -> Node:
         if depth < k and gain.any():
             node.question = any_best(gain, rng)
             for model in node.models:
-                node.children.setdefault(int(X[model, node.question]), Node([])).models.append(model)
+                node.children.setdefault(int(X[model, node.question]), Node([])).models.append(
+                    model
+                )
             pending += [(child, depth + 1) for child in node.children.values()]
     return root

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from twentyq import tabular
-from twentyq.errors import TwentyQError, check_count, require, unknown
+from twentyq.errors import TwentyQError, check_count, unknown
 from twentyq.files import PathLike
 from twentyq.progress import say
 from twentyq.questions.layouts import Row, numeric_label, to_question
@@ -82,7 +82,6 @@ class Benchmark:
                     f"There is no folder {source}. The questions folder holds one folder for "
                     f"each benchmark, such as {self.name}/{self.split}.parquet."
                 )
-        require("datasets", "questions")
         import datasets
 
         datasets.disable_progress_bars()
@@ -112,7 +111,9 @@ class Benchmark:
 
 
 def _file_rows(path: Path) -> list[Row]:
-    rows: list[Row] = list(tabular.read_records(path, ("question", "text", "prompt", "goal", "ctx")))
+    rows: list[Row] = list(
+        tabular.read_records(path, ("question", "text", "prompt", "goal", "ctx"))
+    )
     labels = path.with_name(f"{path.stem}-labels.lst")  # PIQA's own release
     if not labels.exists():
         return rows

@@ -13,7 +13,18 @@ Row = Mapping[str, Any]
 TEXT = ("question", "text", "prompt", "query")
 OPTIONS = ("options", "choices")
 GOLD = ("gold", "answer", "answerkey", "answer_key", "label", "correct", "correct_answer", "target")
-YES_NO = {"yes": 0, "true": 0, "y": 0, "1": 0, "1.0": 0, "no": 1, "false": 1, "n": 1, "0": 1, "0.0": 1}
+YES_NO = {
+    "yes": 0,
+    "true": 0,
+    "y": 0,
+    "1": 0,
+    "1.0": 0,
+    "no": 1,
+    "false": 1,
+    "n": 1,
+    "0": 1,
+    "0.0": 1,
+}
 NO_LABEL = ("", "-1", "-1.0")
 
 
@@ -25,7 +36,9 @@ def to_question(row: Row, benchmark: str, first_index: int = 0) -> Question:
         return Question(benchmark, text, tuple(options), _index(row.get("label"), options), True)
     if {"goal", "sol1", "sol2"} <= row.keys():
         options = [_text(row["sol1"]), _text(row["sol2"])]
-        return Question(benchmark, _text(row["goal"]), tuple(options), _index(row.get("label"), options))
+        return Question(
+            benchmark, _text(row["goal"]), tuple(options), _index(row.get("label"), options)
+        )
     if {"question", "opa", "opb", "opc", "opd"} <= row.keys():
         options = [_text(row[f"op{letter}"]) for letter in "abcd"]
         gold = _index(row.get("cop"), options, first_index)
@@ -54,7 +67,10 @@ def _general(row: Row, benchmark: str, first_index: int) -> Question:
     text = f"{_text(row.get('passage'))} {_text(_first(row, TEXT))}"
     label, listed = _first(row, GOLD), _first(row, OPTIONS)
     if isinstance(listed, Mapping):
-        names, options = list(listed.get("label", listed)), list(listed.get("text", listed.values()))
+        names, options = (
+            list(listed.get("label", listed)),
+            list(listed.get("text", listed.values())),
+        )
         label = LETTERS[names.index(label)] if label in names else label
     else:
         options = _option_columns(row) if _text(listed) == "" else _as_list(listed)

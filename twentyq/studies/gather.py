@@ -9,39 +9,60 @@ from twentyq.answers import MISSING, Answers
 from twentyq.cache.convert import read_answers
 from twentyq.cache.parts import Run
 from twentyq.cache.store import Cache
-from twentyq.collection.collect import collect
-from twentyq.collection.ledger import find_run, warn_if_degenerate
-from twentyq.engines.launch import check_installed
+from twentyq.collection.collect import collect, raise_failures
+from twentyq.collection.ledger import Ledger, find_run, warn_if_degenerate
+from twentyq.engines.launch import check_installed, is_installed
 from twentyq.engines.model import Model
 from twentyq.engines.revisions import current_revision, known_revision
 from twentyq.errors import TwentyQError
 from twentyq.imports.plaut import load_plaut
 from twentyq.loading import load
+from twentyq.progress import say
 from twentyq.questions.benchmarks import Benchmark, load_questions
 from twentyq.questions.question import LETTERS, Question
 from twentyq.studies.study import Study, name_of
 
 
-def answers_of(study: Study) -> Answers:
-    """Needs neither network nor engine where the cache has it all."""
-    answers = _from_source(study) if study.source else _from_cache(study)
+def answers_of(study: Study, collecting: bool = True) -> Answers:
+    """Needs neither network nor engine where the cache has it all. Otherwise it collects what is
+    missing or, without `collecting`, says that it would have to."""
+    answers = _from_source(study) if study.source else _from_cache(study, collecting)
     if answers.picks is not None:
         for row, picks in zip(answers.rows, answers.picks, strict=True):
             given = np.flatnonzero(picks != MISSING)
             datasets = [answers.datasets[column] for column in given]
-            warn_if_degenerate(f"{row.model} ({row.run})", datasets, [LETTERS[p] for p in picks[given]])
+            warn_if_degenerate(
+                f"{row.model} ({row.run})", datasets, [LETTERS[p] for p in picks[given]]
+            )
     return answers
 
 
 def collect_study(study: Study, **options: Any) -> list[dict[str, Any]]:
     """`collect` for the study's models and sample, but for those that came by import."""
     if study.source:
-        raise TwentyQError(f"The study {study.study} reads {study.source}: nothing to collect.")
-    cache = Cache(study.path(study.cache))
-    if not study.models:
-        raise TwentyQError(f"The study {study.study} lists no models.")
+        say(f"The study {study.study} has nothing to collect: {_from_source(study)}")
+        return []
     models = [model for model in study.model_list() if not _imported(study, model)]
+    ids, cache = _recorded_ids(study), Cache(study.path(study.cache))
+    # Pinned and complete: then even the benchmarks are not needed.
+    runs = [ids and (pin := known_revision(m)) and find_run(cache, m, pin, ids) for m in models]
+    hub_only = not any(benchmark.path for benchmark in study.benchmark_list())
+    if hub_only and not options.get("retry_blanks") and all(runs):
+        return [
+            Ledger(cache, m, [], run=run or None).summary()
+            for m, run in zip(models, runs, strict=True)
+        ]
     return collect(models, questions_of(study), cache.path, **options)
+
+
+def engines_to_install(study: Study) -> list[str]:
+    """The absent engines that the study needs. Raises if a model for them does not exist."""
+    ids = None if study.source else _recorded_ids(study)
+    models = [] if study.source else study.model_list()
+    wanted = [m for m in models if not is_installed(m) and not _cached(study, m, ids)]
+    for model in wanted:
+        current_revision(model)
+    return sorted({model.engine for model in wanted})
 
 
 def questions_of(study: Study) -> dict[str, Question]:
@@ -55,14 +76,6 @@ def questions_of(study: Study) -> dict[str, Question]:
             cache.record_sample(_sample_key(study, benchmark), list(questions), whole)
         found = questions | found
     return found
-
-
-def lacking(study: Study) -> list[Model]:
-    """The runs that would have to be collected."""
-    if study.source:
-        return []
-    ids = _recorded_ids(study)
-    return [model for model in study.model_list() if ids is None or not _cached(study, model, ids)]
 
 
 def _from_source(study: Study) -> Answers:
@@ -80,35 +93,42 @@ def _from_source(study: Study) -> Answers:
     return answers.take(range(len(answers.rows)), sorted(np.concatenate(kept)))
 
 
-def _from_cache(study: Study) -> Answers:
+def _from_cache(study: Study, collecting: bool) -> Answers:
     models = study.model_list()
     if len({model.name for model in models}) < 2:
         raise TwentyQError("Telling models apart takes at least two. Add another to the list.")
     ids = _recorded_ids(study)
-    runs = [None if ids is None else _cached(study, model, ids) for model in models]
+    runs = [_cached(study, model, ids) for model in models]
     if ids is None or None in runs:
-        wanted = [m for m, run in zip(models, runs, strict=True) if not run and not _imported(study, m)]
-        for model in wanted if ids is not None else ():  # say at once what cannot work
-            check_installed(model)
-            current_revision(model)
+        if not collecting:
+            raise TwentyQError(f"The cache lacks answers: run `make answers STUDY={study.study}`.")
+        if ids is not None:  # say what cannot work before the benchmarks load
+            for model in (m for m, run in zip(models, runs, strict=True) if run is None):
+                current_revision(model)
+                check_installed(model)
         questions = questions_of(study)
         ids = list(questions)
-        wanted = [m for m in models if not _cached(study, m, ids)]
-        _raise_failures(collect(wanted, questions, study.path(study.cache)))
+        wanted = [model for model in models if not _cached(study, model, ids)]
+        raise_failures(collect(wanted, questions, study.path(study.cache)))
         runs = [_cached(study, model, ids) for model in models]
-    answers = read_answers(Cache(study.path(study.cache)), list({r.id: r for r in runs if r}.values()))
+    answers = read_answers(
+        Cache(study.path(study.cache)), list({r.id: r for r in runs if r}.values())
+    )
     sampled = set(ids)
     return answers.subset(questions=[id_ for id_ in answers.questions if id_ in sampled])
 
 
-def _cached(study: Study, model: Model, ids: Sequence[str]) -> Run | None:
+def _cached(study: Study, model: Model, ids: Sequence[str] | None) -> Run | None:
     cache = Cache(study.path(study.cache))
-    return find_run(cache, model, known_revision(model), ids) or _imported(study, model)
+    own = None if ids is None else find_run(cache, model, known_revision(model), ids)
+    return own or _imported(study, model)
 
 
 def _imported(study: Study, model: Model) -> Run | None:
     """An imported run serves an entry that gives just a name, and perhaps a run."""
-    if model != Model.of({"name": model.name, "run": model.run}, engine=study.engine, protocol=study.protocol):
+    if model != Model.of(
+        {"name": model.name, "run": model.run}, engine=study.engine, protocol=study.protocol
+    ):
         return None
     runs = Cache(study.path(study.cache)).runs(model.name)
     first = next((run for run in runs if model.run in (None, run.label)), None)
@@ -132,10 +152,3 @@ def _recorded_ids(study: Study) -> list[str] | None:
 def _sample_key(study: Study, benchmark: Benchmark) -> str:
     parts = (benchmark.hub, benchmark.config, benchmark.split, f"seed{study.sample_seed}")
     return "-".join(filter(None, parts))
-
-
-def _raise_failures(summary: list[dict[str, Any]]) -> None:
-    if failures := [f"{line['model']}: {line['error']}" for line in summary if line["error"]]:
-        raise TwentyQError(
-            "\n".join(["Some models failed. The others' answers are saved; mend or drop these:", *failures])
-        )

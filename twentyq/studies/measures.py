@@ -34,7 +34,9 @@ def scaling(
     X = Pool.of(answers, "correct").X
     rows = []
     for size in [*(2**n for n in range(1, (len(X) - 1).bit_length())), len(X)]:
-        draws = [generator.permutation(len(X))[:size] for _ in range(subsets if size < len(X) else 1)]
+        draws = [
+            generator.permutation(len(X))[:size] for _ in range(subsets if size < len(X) else 1)
+        ]
         pools = [Answers.from_correct(X[draw]) for draw in draws]
         seeds = generator.integers(2**32, size=len(pools)).tolist()
         curves = {"optimum": finite_bound(size, horizon)}
@@ -57,7 +59,13 @@ def model_map(pool: Pool, *, rng: Rng) -> pd.DataFrame:
     apart = distances(pool.X).astype(float)
     seed = int(seeded(rng)[1].integers(2**32))
     perplexity = min(30, max(1, (len(apart) - 1) / 4))
-    tsne = TSNE(perplexity=perplexity, metric="precomputed", init="random", method="exact", random_state=seed)
+    tsne = TSNE(
+        perplexity=perplexity,
+        metric="precomputed",
+        init="random",
+        method="exact",
+        random_state=seed,
+    )
     points: Array = tsne.fit_transform(np.sqrt(apart / max(1, apart.max())) + 1e-6 * (apart == 0))
     np.fill_diagonal(apart, np.inf)
     return pd.DataFrame(

@@ -71,7 +71,9 @@ def write_readme(study: Study, answers: Answers) -> None:
     counts = pd.Series(answers.datasets)[[answers.column[q] for q in pool.questions]].value_counts()
     sizes = ", ".join(f"{n:,} {name}".strip() for name, n in sorted(counts.items()))
     twins = [f"No question separates {', '.join(names)}." for names in pool.twins]
-    claims = [[_text(c), *map(_text, v[:2]), v[2]] for s in sections for c, v in s["claims"].items()]
+    claims = [
+        [_text(c), *map(_text, v[:2]), v[2]] for s in sections for c, v in s["claims"].items()
+    ]
     blocks = [
         f"# Study: {_text(study.folder.name)}",
         _text(
@@ -90,7 +92,9 @@ def write_readme(study: Study, answers: Answers) -> None:
         blocks += [f"## {section['title']}", *map(_text, section["notes"])]
         for name, caption in section["figures"].items():
             links = f"[PNG]({name}.png), [PDF]({name}.pdf), [numbers]({name}.csv)"
-            blocks += [f"![{name}]({name}.png)"] * bool(caption) + [f"{_text(caption) or name + ':'} {links}"]
+            blocks += [f"![{name}]({name}.png)"] * bool(caption) + [
+                f"{_text(caption) or name + ':'} {links}"
+            ]
     runs = answers.summary().round(3).fillna("")
     blocks += ["## Runs", _table(list(runs), [list(map(_text, r)) for r in runs.itertuples(False)])]
     write_atomically(study.folder / "README.md", "\n\n".join(filter(None, blocks)) + "\n")

@@ -25,7 +25,7 @@ from twentyq.studies.study import Study
 DRAWING = ("papermill", "ipykernel", "matplotlib", "seaborn", "sklearn", "adjustText")
 
 
-def make_figures(study: PathLike = "small", *, jobs: int | None = None, **changes: Any) -> Path:
+def make_figures(study: PathLike = "small", /, *, jobs: int | None = None, **changes: Any) -> Path:
     """Bring a study's results up to date, and return their folder. `changes` as in Study.open."""
     for module in DRAWING:
         require(module, "notebooks")
@@ -85,4 +85,6 @@ def _inputs(study: Study, answers: Answers) -> str:
 
 
 def _digest(paths: Iterable[Path]) -> str:
-    return hashlib.sha256(b"".join(p.read_bytes() if p.exists() else b"?" for p in paths)).hexdigest()
+    return hashlib.sha256(
+        b"".join(p.read_bytes() if p.exists() else b"?" for p in paths)
+    ).hexdigest()

@@ -19,6 +19,7 @@ from twentyq.questions.benchmarks import KNOWN, Benchmark
 from twentyq.studies import project
 
 FORMAT = 1
+LISTS = {"models", "benchmarks"}
 LOCATIONS = ("cache", "results", "questions", "plaut")  # these change no result
 
 
@@ -48,7 +49,14 @@ class Study:
     variant: str = ""  # set where parameters differ from the file's, so results go beside its own
 
     def __post_init__(self) -> None:
-        for name, least in (("k", 1), ("repeats", 1), ("splits", 1), ("seed", 0), ("sample_seed", 0), ("format", 1)):
+        for name, least in (
+            ("k", 1),
+            ("repeats", 1),
+            ("splits", 1),
+            ("seed", 0),
+            ("sample_seed", 0),
+            ("format", 1),
+        ):
             check_count(name, getattr(self, name), least)
         if self.sample is not None:
             check_count("sample", self.sample)
@@ -63,7 +71,7 @@ class Study:
             self.model_list()
 
     @classmethod
-    def open(cls, study: PathLike = "small", **changes: Any) -> "Study":
+    def open(cls, study: PathLike = "small", /, **changes: Any) -> "Study":
         """A study by name or path. `changes` override its parameters, unless they are None."""
         root = project.root()
         path = _find(str(study), root)
@@ -73,8 +81,9 @@ class Study:
             raise TwentyQError(f"{path} is not valid YAML: {error}") from error
         if not isinstance(stated, dict):
             raise TwentyQError(f"{path} should hold `parameter: value` lines.")
-        original = cls(**_checked(stated) | {"study": path.stem, "root": root})
-        changes = _checked(changes)
+        original = cls(**checked(stated) | {"study": path.stem, "root": root})
+        changes = checked(changes)
+        changes.pop("study", None)
         if "models" in changes:
             changes["models"] = original._entries_for(changes["models"])
         changed = replace(original, **changes)
@@ -150,12 +159,12 @@ def _find(study: str, root: Path) -> Path:
     raise unknown("study", study, sorted(path.stem for path in studies.glob("*.y*ml")))
 
 
-def _checked(parameters: Mapping[str, Any]) -> dict[str, Any]:
+def checked(parameters: Mapping[str, Any]) -> dict[str, Any]:
     """Known parameters only. A list may come as text, as `make` and `papermill -p` give it."""
     for name in parameters.keys() - set(PARAMETERS):
         raise unknown("study parameter", name, PARAMETERS)
     given = {name: value for name, value in parameters.items() if value is not None}
-    for name in {"models", "benchmarks"} & given.keys():
+    for name in LISTS & given.keys():
         value = given[name]
         try:
             if isinstance(value, str):

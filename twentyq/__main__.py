@@ -1,0 +1,3 @@
+from twentyq.cli.main import main
+
+raise SystemExit(main())

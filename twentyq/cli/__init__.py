@@ -1,0 +1,1 @@
+"""The `twentyq` command: a thin caller of the public functions."""

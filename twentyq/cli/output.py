@@ -1,0 +1,32 @@
+"""Results go to stdout, as text or as JSON."""
+
+import json
+from argparse import Namespace
+from typing import Any
+
+import pandas as pd
+
+from twentyq.progress import printable
+
+
+def show(args: Namespace, data: Any, *parts: str | pd.DataFrame) -> None:
+    if args.json:
+        print(json.dumps(data, indent=1))
+    elif parts:
+        print(*(printable(p if isinstance(p, str) else table(p)) for p in parts), sep="\n")
+
+
+def table(frame: pd.DataFrame) -> str:
+    def cell(value: Any) -> str:
+        text = "-" if pd.isna(value) else f"{value:.4g}" if isinstance(value, float) else str(value)
+        text = " ".join(text.split())
+        return text if len(text) <= 60 else text[:57] + "..."
+
+    rows = [list(frame.columns), *([cell(v) for v in row] for row in frame.itertuples(index=False))]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+
+
+def given(args: Namespace, *names: str) -> dict[str, Any]:
+    """The flags that were set, so that defaults stand once, in the library."""
+    return {name: getattr(args, name) for name in names if getattr(args, name, None) is not None}

@@ -1,0 +1,262 @@
+"""The commands and their flags. Nothing heavy is imported here, so that --help is instant."""
+
+import argparse
+from typing import Any
+
+from twentyq import __version__
+
+CACHE = "results/cache"
+MODEL_HELP = """
+A MODEL or SUSPECT is one of:
+  openai-community/gpt2                        a hub name or a folder, through vLLM
+  google/flan-t5-base,engine=transformers      with settings (docs/models.md)
+  my-model@https://host/v1,api_key_env=MY_KEY  an OpenAI-compatible endpoint"""
+RECORDED_HELP = """
+  recorded:MODEL[,run=RUN]                     a run in --answers, replayed"""
+STATUSES = """exit status: 0 done, consistent or identified; 1 different or unknown; 2 error;
+3 inconclusive."""
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="twentyq",
+        description="Tell whether two black-box LLMs are the same model, with a few questions.",
+        epilog=STATUSES,
+    )
+    parser.add_argument("--version", action="version", version=f"twentyq {__version__}")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    def command(name: str, handler: str, summary: str, *examples: str, more: str = "") -> Any:
+        sub = commands.add_parser(
+            name,
+            help=summary,
+            description=f"{summary[0].upper()}{summary[1:]}",
+            epilog="examples:" + "".join(f"\n  twentyq {name} {e}" for e in examples) + "\n" + more,
+            formatter_class=argparse.RawDescriptionHelpFormatter,
+        )
+        sub.set_defaults(handler=handler)
+        sub.add_argument("--json", action="store_true", help="print the result as JSON")
+        return sub.add_argument
+
+    _data_commands(command)
+    _audit_commands(command)
+    return parser
+
+
+def _data_commands(command: Any) -> None:
+    add = command(
+        "collect", "data.collect", "ask models the questions that the cache lacks",
+        "openai-community/gpt2 --engine transformers --benchmarks piqa --sample 100",
+        "--study paper --ray auto",
+        "--study paper --shard $SLURM_ARRAY_TASK_ID/8",
+        more=MODEL_HELP,
+    )  # fmt: skip
+    add("model", nargs="*", metavar="MODEL")
+    _study_flags(add, None)
+    add(
+        "--ray",
+        metavar="ADDRESS",
+        help="spread the work over a Ray cluster: host:port, auto or local",
+    )
+    add("--shard", metavar="I/N", default="0/1", help="take part I of N, counted from 0")
+    add(
+        "--needs", action="store_true", help="only list the engines that would have to be installed"
+    )
+    add(
+        "--retry-blanks",
+        action="store_true",
+        help="ask again where a prompt was too long or a reply unreadable",
+    )
+
+    add = command(
+        "import", "data.import_", "add tables, harness logs or another cache to the cache",
+        "harness-output/", "grades.csv --run reworded", "other/results/cache",
+    )  # fmt: skip
+    add("source", nargs="+", metavar="SOURCE")
+    add("--cache", default=CACHE, metavar="FOLDER", help="default: %(default)s")
+    add("--run", help="the name of the run that the answers go into")
+    _table_flag(add)
+
+    add = command(
+        "runs",
+        "data.runs",
+        "list the runs in a cache or table",
+        CACHE,
+        f"{CACHE} --primary MODEL float32",
+    )
+    add("answers", nargs="?", default=CACHE, metavar="ANSWERS", help="default: %(default)s")
+    add("--primary", nargs=2, metavar=("MODEL", "RUN"), help="make RUN the model's primary run")
+    _table_flag(add)
+
+    add = command(
+        "select", "data.select", "choose a few questions that tell the models apart",
+        f"{CACHE} --method optimal", "grades.csv --method greedy -k 5 --seed 0 --json",
+    )  # fmt: skip
+    add("answers", metavar="ANSWERS", help="a cache, a table or harness logs")
+    add(
+        "--method",
+        default="greedy",
+        help="random, separability, similarity, greedy (default), optimal or robust",
+    )
+    add("-k", type=int, default=20, help="the most questions (default: 20)")
+    add("--on", choices=("correct", "choice"), help="use right or wrong, or the chosen option")
+    add("--models", nargs="+", metavar="NAME", help="only these models")
+    add("--effort", type=int, metavar="STEPS", help="how long optimal searches (default: 150000)")
+    add("--time-limit", type=float, metavar="SECONDS", help="stop optimal's search earlier")
+    add("--questions", metavar="SOURCE", help="show the text, from a folder, a file or `hub`")
+    add("--seed", type=int, help="default: a fresh one, which is printed")
+    _table_flag(add)
+
+    add = command(
+        "figures", "data.figures", "redraw a study's figures, collecting what the cache lacks",
+        "", "--study plaut", "--models openai-community/gpt2 EleutherAI/pythia-410m",
+    )  # fmt: skip
+    _study_flags(add, "small")
+    add(
+        "--plaut",
+        metavar="FOLDER",
+        help="where the files of Plaut et al. are, instead of a download",
+    )
+    add("--results", metavar="FOLDER", help="default: results")
+    add("--jobs", type=int, help="notebooks to run at once")
+
+    command(
+        "lab", "data.lab", "open the start notebook in JupyterLab; other flags go to Jupyter", ""
+    )
+
+
+def _audit_commands(command: Any) -> None:
+    add = command(
+        "enroll", "audits.enroll", "write a model's reference, asking it first if it is not yet known",
+        "HuggingFaceTB/SmolLM2-360M-Instruct -o reference.json",
+        "my-model@https://host/v1,api_key_env=MY_KEY --sample 200",
+        more=MODEL_HELP,
+    )  # fmt: skip
+    add("model", metavar="MODEL")
+    add("-o", "--output", metavar="FILE", help="default: MODEL.reference.json")
+    add("--force", action="store_true", help="replace an existing file")
+    add("--pool-size", type=int, default=60, metavar="N", help="default: %(default)s")
+    add("--runs", nargs="+", metavar="RUN", help="use only the runs with these names")
+    add(
+        "--benchmarks",
+        nargs="+",
+        metavar="NAME",
+        help="what a new model is asked (default: the four known)",
+    )
+    add(
+        "--sample",
+        type=int,
+        default=125,
+        metavar="N",
+        help="from each benchmark, in two wordings (default: %(default)s)",
+    )
+    _known_flags(add)
+
+    both = MODEL_HELP + RECORDED_HELP + "\n\n" + STATUSES
+    add = command(
+        "verify", "audits.verify", "is this suspect still the enrolled model?",
+        "reference.json my-model@https://host/v1,api_key_env=MY_KEY --report audit.html",
+        "reference.json recorded:openai-community/gpt2",
+        more=both,
+    )  # fmt: skip
+    add("reference", metavar="REFERENCE")
+    add("suspect", metavar="SUSPECT")
+    _test_flags(add, "the reference's")
+
+    add = command(
+        "compare", "audits.compare", "are two black boxes the same model?",
+        "a@https://one/v1 b@https://two/v1",
+        "recorded:openai-community/gpt2 recorded:distilbert/distilgpt2 --tolerance 0",
+        more=both,
+    )  # fmt: skip
+    add("suspects", nargs=2, metavar="SUSPECT")
+    add("--pool-size", type=int, metavar="N", help="default: 100")
+    _test_flags(add, "0.2; 0 is the paper's exact test")
+
+    add = command(
+        "identify", "audits.identify", "which known model is this suspect?",
+        "unknown@https://host/v1", "recorded:google/flan-t5-base",
+        more=both,
+    )  # fmt: skip
+    add("suspect", metavar="SUSPECT")
+    add("--confidence", type=float, help="the posterior at which to stop (default: 0.99)")
+    _audit_flags(add)
+
+    add = command(
+        "recheck",
+        "audits.recheck",
+        "recompute a verdict from its transcript, offline",
+        "audit.json --reference reference.json",
+    )
+    add("source", metavar="TRANSCRIPT")
+    add("--reference", metavar="FILE", help="also check the draw and the expected answers")
+    add("--report", metavar="FILE", help="write the evidence as one HTML page")
+
+
+def _study_flags(add: Any, study: str | None) -> None:
+    add("--study", default=study, help="a name under notebooks/studies, or a YAML file")
+    add("--models", nargs="+", metavar="MODEL", help="instead of the study's")
+    add(
+        "--benchmarks",
+        nargs="+",
+        metavar="NAME",
+        help="hellaswag, piqa, mmlu, medmcqa, a file or owner/dataset",
+    )
+    add(
+        "--sample",
+        type=int,
+        metavar="N",
+        help="questions from each benchmark (default: the study's, or 500)",
+    )
+    add("--engine", help="vllm (default) or transformers, for models that state none")
+    add("--protocol", help="likelihood or letter, for models that state none")
+    add("--questions", metavar="FOLDER", help="read the four benchmarks here instead of the hub")
+    add("--cache", metavar="FOLDER", help=f"default: {CACHE}")
+    add(
+        "--set", action="append", default=[], metavar="NAME=VALUE", help="any other study parameter"
+    )
+
+
+def _table_flag(add: Any) -> None:
+    add(
+        "--models-in",
+        choices=("rows", "columns"),
+        help="for a wide table whose headers do not tell",
+    )
+
+
+def _known_flags(add: Any) -> None:
+    add(
+        "--answers",
+        "--cache",
+        metavar="PATH",
+        help=f"the known models (default: {CACHE}, else the shipped cache)",
+    )
+    add(
+        "--questions",
+        metavar="SOURCE",
+        help="their text: a folder of benchmarks or a file (default: the hub)",
+    )
+    add("--seed", type=int, help="default: a fresh one, as a real audit needs")
+
+
+def _audit_flags(add: Any) -> None:
+    add("--budget", type=int, default=20, help="the most questions (default: %(default)s)")
+    add("--report", metavar="FILE", help="write the evidence as one HTML page")
+    add("--transcript", metavar="FILE", help="write what `twentyq recheck` reads")
+    _known_flags(add)
+
+
+def _test_flags(add: Any, tolerance: str) -> None:
+    add("--alpha", type=float, help="the most chance of a false alarm (default: 0.01)")
+    add("--beta", type=float, help="the most chance of clearing a large departure (default: 0.01)")
+    add(
+        "--tolerance",
+        type=float,
+        metavar="SHARE",
+        help=f"the departure that is no alarm (default: {tolerance})",
+    )
+    add(
+        "--departure", type=float, metavar="SHARE", help="the departure that `consistent` rules out"
+    )
+    _audit_flags(add)
