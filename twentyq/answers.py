@@ -155,18 +155,18 @@ class Answers(Displayed):
 
     def take(self, rows: Sequence[int], columns: Sequence[int]) -> "Answers":
         """A subset by position."""
-        grades, picks, margins = (
-            None if array is None else array[list(rows)].take(np.array(columns, int), axis=1)
-            for array in (self.grades, self.picks, self.margins)
-        )
+
+        def part(array: Any) -> Any:
+            return None if array is None else array[list(rows)].take(np.array(columns, int), 1)
+
         return replace(
             self,
             rows=[self.rows[i] for i in rows],
             questions=[self.questions[c] for c in columns],
             datasets=[self.datasets[c] for c in columns],
-            grades=grades,
-            picks=picks,
-            margins=margins,
+            grades=part(self.grades),
+            picks=part(self.picks),
+            margins=part(self.margins),
         )
 
     def with_text(self, questions: Mapping[str, Question]) -> "Answers":

@@ -73,7 +73,7 @@ class Identification(Audit):
         if self.outcome == "identified":
             return f"Identified: {self.suspect} answers like {name} ({figure})."
         if self.outcome == "unknown":
-            return f"None of these: {self.suspect} is none of the {len(self.models)} known models ({figure})."
+            return f"None of these: {self.suspect} answers like no known model ({figure})."
         if self.unusable == len(self.steps):
             return (
                 f"Inconclusive: {self.suspect} gave no usable answer to {asked}, and may be down."

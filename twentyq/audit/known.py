@@ -1,4 +1,4 @@
-"""What the known models teach `compare` and `identify`. It is worked out once for each `Answers`."""
+"""What the known models teach `compare` and `identify`. Worked out once for each `Answers`."""
 
 import weakref
 from functools import cached_property

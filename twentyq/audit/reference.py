@@ -65,7 +65,9 @@ class Reference(Displayed):
     def load(cls, path: PathLike) -> "Reference":
         with documents.reading(path, "reference") as fields:
             text = {id_: Question(**question) for id_, question in fields["text"].items()}
-            reference = cls(**fields | {"text": text, "settings": dict(fields["settings"])})
+            fields.update(text=text, settings=dict(fields["settings"]))
+            fields.update({name: float(fields[name]) for name in ("tolerance", "departure")})
+            reference = cls(**fields)
             valid = (
                 set(LETTERS) if reference.expected and reference.on == "choice" else {True, False}
             )

@@ -33,7 +33,7 @@ def _chart(verdict: Verdict) -> dict[str, Any]:
         "width": rule.horizon,
         "top": top,
         "accuse": [(n, int(at)) for n, at in zip(asked, rule.accuse_at, strict=True) if at <= n],
-        "clear": [
+        "cleared": [
             (n, min(top, n - int(at)))
             for n, at in zip(asked, rule.clear_at, strict=True)
             if at <= n

@@ -28,7 +28,7 @@ def recheck(path: PathLike, reference: Reference | None = None) -> Verdict | Ide
         if kind is Identification:
             audit = Identification(**kept)
         else:
-            audit = Verdict(**kept | {"rule": checked_rule(**kept["rule"])})
+            audit = replace(Verdict(**kept), rule=checked_rule(**kept["rule"]))
             if any(replace(audit, steps=audit.steps[:n]).decision for n in range(len(audit.steps))):
                 raise TwentyQError(f"{path} goes on after the test had stopped. It was altered.")
         if audit.outcome != stored["outcome"] or getattr(audit, "model", None) != stored.get(

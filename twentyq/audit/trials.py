@@ -27,7 +27,7 @@ def repeated(answers: Answers) -> list[tuple[str, str]]:
 
 
 def flips(answers: Answers) -> pd.DataFrame:
-    """For each repeat run and question: whether it departs from the primary run, and the margin there."""
+    """Whether each answer of a repeat run departs from the primary run, and the margin there."""
     codes, tables = answers.codes(answers.finest), []
     for model, run in repeated(answers):
         first, again = answers.row(model), answers.row(model, run)
@@ -41,10 +41,15 @@ def flips(answers: Answers) -> pd.DataFrame:
 
 
 def verify_trials(
-    answers: Answers, budgets: Sequence[int] = (20,), audits: int = 24, *, rng: Rng, **options: Any
+    answers: Answers,
+    budgets: Sequence[int] = (20,),
+    audits: int = 24,
+    *,
+    rng: Rng,
+    known: int | None = None,
 ) -> pd.DataFrame:
-    """Enrol each model without one of its runs, against half of the other models. Then audit that
-    run, and the other half as impostors, `audits` times each."""
+    """Enrol each model without one of its runs, against half of the other models (or just
+    `known` of them). Then audit that run, and the other half as impostors, `audits` times each."""
     _, generator = seeded(rng)
     lines = []
     for model, run in _shown(repeated(answers), "verify"):
@@ -53,7 +58,7 @@ def verify_trials(
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", TwentyQWarning)
             reference = enroll(
-                _without(answers, run, [model, *rivals]), model, rng=generator, **options
+                _without(answers, run, [model, *rivals[:known]]), model, rng=generator
             )
         suspects = [model] * audits + [impostors[i % len(impostors)] for i in range(audits)]
         for suspect in suspects:
@@ -96,7 +101,7 @@ def exact_trials(answers: Answers, k: int = 20, repeats: int = 100, *, rng: Rng)
 def compare_trials(
     answers: Answers, splits: int = 20, audits: int = 6, *, rng: Rng, **options: Any
 ) -> pd.DataFrame:
-    """Half the models pick the pool. Each of the others meets itself in another run, and a stranger."""
+    """Half the models pick the pool. Each other one meets itself in another run, and a stranger."""
     _, generator = seeded(rng)
     lines = []
     for _ in _shown(range(splits), "compare"):

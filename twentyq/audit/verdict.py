@@ -142,7 +142,7 @@ class Verdict(Audit):
                 f"(error at most {100 * rule.beta:g}%)."
             )
         if not self.steps:
-            return f"Inconclusive: {rule.horizon} questions are too few for any verdict at these error rates."
+            return f"Inconclusive: {rule.horizon} questions are too few at these error rates."
         return f"Inconclusive: too little evidence to accuse or clear {self.suspect}; {tally}."
 
 

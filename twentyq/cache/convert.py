@@ -69,7 +69,7 @@ def write_answers(cache: Cache, answers: Answers, label: str | None = None) -> i
             .reindex(columns=ANSWER.names)
         )
         blank = frame["choice"].isna() & frame["correct"].isna()
-        frame = frame.astype(object).assign(problem=np.where(blank, "not given", None))
+        frame = frame.astype(object).assign(problem=blank.map({True: "not given", False: None}))
         rows = pa.Table.from_pandas(frame, ANSWER, preserve_index=False)
         both = rows.join(cache.read(run), "question_id", right_suffix="_old")
         if any(

@@ -57,7 +57,7 @@ def slug(name: str) -> str:
 
 def write_part(folder: Path, run: Run, rows: pa.Table) -> Path:
     """Each row repeats the run's provenance, which compresses to nothing and suits SQL."""
-    constants = {"model": run.model, "run": run.label, "run_id": run.id}
+    constants: dict[str, Any] = {"model": run.model, "run": run.label, "run_id": run.id}
     constants |= {name: run.settings.get(name) for name in PROVENANCE}
     table = rows.select(ANSWER.names).cast(ANSWER)
     for name, value in constants.items():

@@ -151,6 +151,8 @@ def _ask(
 ) -> Ask:
     for path in filter(None, (args.report, args.transcript)):
         _check_writable(Path(path))
+        if Path(path).resolve() == Path(getattr(args, "reference", "")).resolve():
+            raise TwentyQError(f"{path} is the reference. Name another file for the output.")
     if answers is None or not suspect.startswith(RECORDED):
         return stack.enter_context(twentyq.asker(suspect, text))
     name, _, run = suspect.removeprefix(RECORDED).partition(",run=")

@@ -32,7 +32,7 @@ def collect(args: Namespace) -> int:
     study = (
         Study.open(args.study, **changes)
         if args.study
-        else Study(**{"sample": 500} | checked(changes))
+        else Study(**checked({"sample": 500} | changes))
     )
     if args.needs:
         engines = engines_to_install(study)

@@ -15,7 +15,8 @@ ERROR, INTERRUPTED = 2, 130
 
 def main(arguments: Sequence[str] | None = None) -> int:
     parser = build_parser()
-    args, args.rest = parser.parse_known_args(arguments)
+    args, rest = parser.parse_known_args(arguments)
+    args.rest = rest
     if args.rest and args.handler != "data.lab":
         parser.error(f"unrecognized arguments: {' '.join(args.rest)}")
     from twentyq.progress import printable, say

@@ -101,7 +101,7 @@ def _data_commands(command: Any) -> None:
     add("-k", type=int, default=20, help="the most questions (default: 20)")
     add("--on", choices=("correct", "choice"), help="use right or wrong, or the chosen option")
     add("--models", nargs="+", metavar="NAME", help="only these models")
-    add("--effort", type=int, metavar="STEPS", help="how long optimal searches (default: 150000)")
+    add("--effort", type=int, metavar="STEPS", help="how long optimal searches (default: 200000)")
     add("--time-limit", type=float, metavar="SECONDS", help="stop optimal's search earlier")
     add("--questions", metavar="SOURCE", help="show the text, from a folder, a file or `hub`")
     add("--seed", type=int, help="default: a fresh one, which is printed")
@@ -127,7 +127,7 @@ def _data_commands(command: Any) -> None:
 
 def _audit_commands(command: Any) -> None:
     add = command(
-        "enroll", "audits.enroll", "write a model's reference, asking it first if it is not yet known",
+        "enroll", "audits.enroll", "write a model's reference, asking the model first if it is new",
         "HuggingFaceTB/SmolLM2-360M-Instruct -o reference.json",
         "my-model@https://host/v1,api_key_env=MY_KEY --sample 200",
         more=MODEL_HELP,

@@ -48,7 +48,9 @@ class Job:
 
 def collect_on_ray(address: str, ledgers: Sequence[Ledger]) -> None:
     require("ray", "ray")
-    os.environ.update(QUIET | dict(os.environ))
+    # Despite its name, this variable keeps Ray on loopback on any system.
+    alone = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"} if address == "local" else {}
+    os.environ.update(QUIET | alone | dict(os.environ))
     import ray
 
     ours = not ray.is_initialized()
@@ -126,9 +128,8 @@ def _lost(job: Job, batch: list[Question], reason: str) -> bool:
     job.deaths += 1
     if job.deaths >= DEATHS:
         job.ledger.error = reason
-    say(
-        f"{job.ledger.model.name}: {reason} {'Giving up on it.' if job.ledger.error else 'Trying again.'}"
-    )
+    plan = "Giving up on it." if job.ledger.error else "Trying again."
+    say(f"{job.ledger.model.name}: {reason} {plan}")
     return False
 
 

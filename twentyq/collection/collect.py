@@ -53,7 +53,8 @@ def collect(
             with ledger.contained():
                 _collect_here(ledger)
     for ledger in ledgers:
-        ledger.close()
+        with ledger.contained():
+            ledger.close()
     return [ledger.summary() for ledger in ledgers]
 
 
@@ -91,5 +92,6 @@ def _collect_here(ledger: Ledger) -> None:
         batches = ledger.open(engine.facts)
         with bar(f"{model.name} ({model.label})", sum(map(len, batches)), "question") as progress:
             for batch in batches:
-                ledger.commit(engine.facts, batch, engine.answer(batch))
+                replies = engine.answer(batch)  # first, since answering can change the facts
+                ledger.commit(engine.facts, batch, replies)
                 progress.update(len(batch))

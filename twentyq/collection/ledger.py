@@ -111,10 +111,11 @@ class Ledger:
         warn_if_degenerate(f"{self.model.name} ({self.run.label})", rows["dataset"], rows["choice"])
 
     def summary(self) -> dict[str, Any]:
-        names = {run.id: name for name, run in names_of(self.cache.runs(self.model.name))}
+        runs = [] if self.error else self.cache.runs(self.model.name)  # it may be unreadable
+        names = {run.id: name for name, run in names_of(runs)}
         return {
             "model": self.model.name,
-            "run": self.run and names.get(self.run.id),
+            "run": self.run and names.get(self.run.id, self.run.label),
             "status": "failed"
             if self.error
             else "done"

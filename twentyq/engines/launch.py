@@ -36,8 +36,8 @@ def check_installed(model: Model) -> None:
     if not is_installed(model):
         other = " Without a GPU, use `engine: transformers`." * (model.engine == "vllm")
         raise TwentyQError(
-            f"{model.name} needs {model.engine}, which is not installed. Run `make {model.engine}`, "
-            f"or install the extra twentyq-llm[{model.engine}].{other}"
+            f"{model.name} needs {model.engine}, which is not installed. "
+            f"Run `make {model.engine}`, or install the extra twentyq-llm[{model.engine}].{other}"
         )
 
 

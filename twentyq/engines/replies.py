@@ -16,16 +16,15 @@ LETTER = (
 LOWER = r"(?<![\w'’])[a-z](?=[.)\]]?\s*$|\))"
 ALTERNATIVE = rf"[.)]?\s*(?:,|/|&|,? ?\b(?:or|and)\b)\s*(?i:maybe |possibly |option )?\(?{LETTER}"
 LEAD = r"[\s:=\"'(\[-]*(?i:(?:option|choice|letter)\s*:?\s*)?[(\[\"']?"
-LINK = (
-    r"(?:\s+(?:is|would|will|must|should|appears|seems|to|be|here|most|likely|probably|clearly))*"
-)
+LINK = r"(?:\s+(?:is|would|will|must|should|appears|seems|to|be|here|most|likely|probably))*"
+CHOSEN = rf"{LEAD}({LETTER}|{LOWER})"
 # Ways to state a choice, the most explicit first.
 STATEMENTS = (
-    rf"(?i:\bfinal answer{LINK}){LEAD}({LETTER}|{LOWER})",
-    rf"(?i:\b(?:answer|(?:correct|best|right) (?:option|choice|one)){LINK}){LEAD}({LETTER}|{LOWER})",
+    rf"(?i:\bfinal answer{LINK}){CHOSEN}",
+    rf"(?i:\b(?:answer|(?:correct|best|right) (?:option|choice|one)){LINK}){CHOSEN}",
     rf"(?i:\bI(?:['’]d|['’]ll| would| will)? (?:pick|choose|select|say|go with)){LEAD}({LETTER})",
     rf"({LETTER})\)? is (?:the )?(?:correct|right|best|answer)\b",
-    rf"^(?i:(?:I think |I believe )?it(?: is|['’]s| must be)|option|choice){LEAD}({LETTER})(?! is\b)",
+    rf"^(?i:(?:I think )?it(?: is|['’]s| must be)|option|choice){LEAD}({LETTER})(?! is\b)",
 )
 OPENING = rf"^[(\[]?({LETTER}|[a-z](?=[.)] ))(?=[.):\],]|\s*$| [-–—(A-Z]| because| since)"
 DOUBT = r"(?i)\b(?:not|never|neither|except|wrong|incorrect|cannot|unable|sorry)\b|n['’]t\b"

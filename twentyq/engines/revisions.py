@@ -26,7 +26,7 @@ def current_revision(model: Model) -> str | None:
     import huggingface_hub as hub
 
     try:
-        return hub.model_info(model.weights, revision=model.revision, timeout=10).sha
+        return str(hub.model_info(model.weights, revision=model.revision, timeout=10).sha)
     except Exception as error:  # a refusal, a malformed name, or any network fault
         try:
             copy = hub.try_to_load_from_cache(model.weights, "config.json", revision=model.revision)

@@ -5,7 +5,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, NullLocator, PercentFormatter
 
-from twentyq.figures.style import BLUE, BOUND, GREEN, GREY, RED, look, short_names
+from twentyq.figures.style import BESIDE, BLUE, BOUND, GREEN, GREY, RED, look, short_names
 
 
 def distribution(table: pd.DataFrame, ax: Axes) -> None:
@@ -54,7 +54,7 @@ def pairs_left(table: pd.DataFrame, ax: Axes, prior: float) -> None:
     ax.set_yticks([0, 0.001, 0.01, 0.1, 1], ["0", "0.1%", "1%", "10%", "100%"])
     ax.set(xlabel="Questions asked, k", ylabel="Pairs still together", ylim=(-0.0002, 1))
     ax.xaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10]))
-    ax.legend(ncols=2, loc="upper right", columnspacing=1)
+    ax.legend(**BESIDE)
 
 
 def scaling(table: pd.DataFrame, ax: Axes) -> None:
@@ -68,7 +68,7 @@ def scaling(table: pd.DataFrame, ax: Axes) -> None:
     ax.set(xlabel="Number of models", ylabel="Questions for 99% of the pairs", ylim=(0, None))
     ax.xaxis.set_minor_locator(NullLocator())
     ax.yaxis.set_major_locator(MaxNLocator(integer=True))
-    ax.legend(ncols=1 + (table["method"].nunique() > 3))
+    ax.legend(**(BESIDE if table["method"].nunique() > 3 else {"loc": "upper left"}))
 
 
 def model_map(table: pd.DataFrame, ax: Axes) -> None:
@@ -80,14 +80,20 @@ def model_map(table: pd.DataFrame, ax: Axes) -> None:
     ax.set(xticks=[], yticks=[], xlabel="t-SNE 1", ylabel="t-SNE 2")
     ax.margins(0.15)
     if table["family"].nunique() <= 12:
-        ax.legend(title="Family", loc="center left", bbox_to_anchor=(1, 0.5))
+        ax.legend(title="Family", **BESIDE)
     names, size = short_names(list(table["model"])), 8 if len(table) <= 40 else 4
-    labels = [ax.text(r.x, r.y, names[r.model], fontsize=size) for r in table.itertuples()]
+    lift = 0.025 * np.ptp(table["y"].to_numpy())
+    labels = [
+        ax.text(r.x, r.y + lift, names[r.model], fontsize=size, ha="center")
+        for r in table.itertuples()
+    ]
     state = np.random.get_state()  # noqa: NPY002 - adjustText draws from numpy's global generator
     np.random.seed(0)  # noqa: NPY002
     link = {"arrowstyle": "-", "color": "0.6", "linewidth": 0.5}
+    x, y = table["x"].to_numpy(), table["y"].to_numpy()
+    places = {"x": x, "y": y, "target_x": x, "target_y": y}
     adjust_text(
-        labels, ax=ax, iter_lim=200, expand=(1.15, 1.6), force_static=(0.4, 0.8), arrowprops=link
+        labels, **places, ax=ax, iter_lim=200, expand=(1.2, 1.9), min_arrow_len=8, arrowprops=link
     )
     np.random.set_state(state)  # noqa: NPY002
 

@@ -12,7 +12,7 @@ from twentyq.game import Game
 
 
 def spoken(answer: Answer) -> str:
-    return {True: "right", False: "wrong"}.get(answer, str(answer))  # type: ignore[arg-type]
+    return ("right" if answer else "wrong") if isinstance(answer, bool) else str(answer)
 
 
 def tree(game: Game, ax: Axes) -> None:
@@ -21,7 +21,7 @@ def tree(game: Game, ax: Axes) -> None:
 
     def draw(node: Game, depth: int) -> float:
         if node.question is None:
-            y = next(leaves)
+            y = float(next(leaves))
             ax.plot(depth, y, "o", color="black")
             ax.text(
                 depth + 0.08, y, listing((names[m] for m in node.models), 3), va="center", size=8
@@ -32,7 +32,7 @@ def tree(game: Game, ax: Axes) -> None:
         for answer, to in heights.items():
             colour = {"right": BLUE, "wrong": ORANGE}.get(spoken(answer), GREY)
             ax.plot([depth, depth, depth + 1], [y, to, to], color=colour, linewidth=1.2, zorder=1)
-            ax.text(depth + 0.05, to - 0.08, spoken(answer), size=6.5, color=GREY, va="bottom")
+            ax.text(depth + 0.4, to - 0.08, spoken(answer), size=6.5, color=GREY, va="bottom")
         box = {"boxstyle": "round,pad=0.25", "facecolor": "white", "edgecolor": "0.6"}
         ax.text(depth, y, node.question[:18], ha="center", va="center", size=6.5, bbox=box)
         return y

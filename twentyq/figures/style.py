@@ -17,7 +17,8 @@ BLUE, ORANGE, GREEN, RED, PINK, SKY, GREY = COLOURS = (
 )  # fmt: skip
 MARKERS = "os^Dv<P>Xph"
 METHODS = ("random", "separability", "similarity", "greedy", "optimal", "robust")
-BOUND = {"color": "black", "linestyle": "--", "linewidth": 1.1}
+BESIDE: dict[str, Any] = {"loc": "center left", "bbox_to_anchor": (1, 0.5)}  # for a legend
+BOUND: dict[str, Any] = {"color": "black", "linestyle": "--", "linewidth": 1.1}
 
 
 def look(name: str | int) -> dict[str, Any]:

@@ -66,7 +66,7 @@ def codes(column: pd.Series, kind: str) -> Codes:
 
 def numbers(column: pd.Series) -> NDArray[np.float32]:
     if column.dtype.kind in "fiu":
-        return column.to_numpy(np.float32, na_value=np.nan)
+        return np.asarray(column.to_numpy(np.float32, na_value=np.nan))
     index, values = distinct(column)
     found = np.full(len(values), np.nan, np.float32)
     for i, text in enumerate(str(value).strip().casefold() for value in values):

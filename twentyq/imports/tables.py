@@ -74,7 +74,7 @@ def _long(roles: Roles) -> Answers:
         i = int(repeated.argmax())
         raise TwentyQError(
             f"Row {roles['model'].index[i]} repeats question {question[i]!r} for model "
-            f"{model[i]!r}. Give each question its own id, and tell repeats apart in a `run` column."
+            f"{model[i]!r}. Give each question its own id, and each repeat its own `run`."
         )
     protocols = protocol[np.unique(row, return_index=True)[1]]
     if (protocols[row] != protocol).any():
@@ -109,7 +109,7 @@ def _wide(frame: pd.DataFrame, roles: Roles, models_in: str | None) -> Answers:
     columns = [frame.iloc[:, i] for i in range(frame.shape[1])]
     unnamed = [c for c in columns if re.fullmatch(r"|unnamed_\d+|index", tabular.key(c.name))]
     first = roles.get("question", roles.get("model", (unnamed or columns)[0]))
-    beside = {role: roles[role] for role in ("dataset", "gold", "run") if role in roles}
+    beside: Roles = {role: roles[role] for role in ("dataset", "gold", "run") if role in roles}
     if "value" in roles:
         beside.setdefault("gold", roles["value"])
     taken = {c.name for c in (first, *beside.values())}

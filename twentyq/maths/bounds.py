@@ -15,7 +15,8 @@ def fewest_together(models: int, k: int, base: int = 2) -> int:
 
 def finite_bound(models: int, k: int, base: int = 2) -> Array:
     """The highest share of pairs separated after 1..k questions. Lemma B.2 if models = 2^n."""
-    return 1 - np.array([fewest_together(models, j + 1, base) for j in range(k)]) / pairs(models)
+    together = [fewest_together(models, j, base) for j in range(1, min(k, 64) + 1)]
+    return np.pad(1 - np.array(together) / pairs(models), (0, k - len(together)), mode="edge")
 
 
 def infinite_bound(k: int, base: int = 2) -> Array:

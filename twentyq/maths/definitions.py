@@ -47,7 +47,7 @@ def differ(a: Array, b: Array) -> bool:
 
 def accuracy(separated: Array, prior: float = 0.5) -> Array:
     """Equation 2, from the share of pairs separated. `prior` is P(H0): the models are the same."""
-    return prior + (1 - prior) * np.asarray(separated)
+    return np.asarray(prior + (1 - prior) * np.asarray(separated))
 
 
 def queries_per_pair(X: Array, scores: Array) -> Counter[int | None]:
@@ -107,7 +107,7 @@ def groups(X: Array) -> Array:
 
 def distances(X: Array) -> Array:
     """Models × models: on how many questions each two differ."""
-    indicators = ((answer == X).astype(np.float32) for answer in range(X.max() + 1))
+    indicators = (np.equal(X, answer).astype(np.float32) for answer in range(X.max() + 1))
     return np.asarray(X.shape[1] - sum(gave @ gave.T for gave in indicators))
 
 

@@ -16,7 +16,7 @@ BLOCK = 2**21  # cells in a working array
 
 
 def random_scores(X: Array, *, rng: Generator) -> Array:
-    return rng.random(X.shape[1])
+    return rng.random(X.shape[1:2])
 
 
 def separability_scores(X: Array, *, rng: Generator) -> Array:

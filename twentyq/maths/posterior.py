@@ -22,10 +22,10 @@ class Beliefs:
         crowd = given.sum(0) + 1 / given.shape[1]
         crowd /= crowd.sum(0)
         # The root fattens the tail: a new wording moves many answers at once, and the game seeks
-        # out the very questions that move. A model that did not answer is taken to follow the crowd.
-        doubt = np.where(given.any(1), np.sqrt(risk / 2).clip(LEAST_RISK), 1)[:, None]
-        stray = (crowd + 1 / given.shape[1]) / 2
-        own = (1 - doubt) * given + doubt * np.where(given.any(1)[:, None], stray, crowd)
+        # out the very questions that move.
+        doubt = np.sqrt(risk / 2).clip(LEAST_RISK)[:, None]
+        own = (1 - doubt) * given + doubt * (crowd + 1 / given.shape[1]) / 2
+        own = np.where(given.any(1, keepdims=True), own, crowd)  # no answer is no evidence
         self.crowd, self.known = crowd.astype(np.float32), own.astype(np.float32)
         self.entropy = entr(self.known).sum(1)
 

@@ -1,8 +1,9 @@
 """Questions for unseen models and answers that may flip: separate each pair again and again.
 
 A pair's weight starts higher the more alike its models are, and shrinks each time a question
-firmly separates it. Each question separates the most weight. An unseen model tends to be a near
-copy of a known one, so a pair that is far apart stays apart when a relative takes either place.
+firmly separates it, the first time most. Each question separates the most weight. An unseen model
+tends to be a near copy of a known one, so a pair that is far apart stays apart when a relative
+takes either place.
 """
 
 import numpy as np
@@ -37,7 +38,7 @@ def robust_order(X: Array, k: int, trust: Array | None = None, *, rng: Generator
     weights = (1 / (0.01 + distances(glimpse) / glimpse.shape[1])).astype(np.float32)
     twin = groups(X)
     weights[twin[:, None] == twin] = 1e-20  # no question will separate these
-    order: list[int] = []
+    order, together = list[int](), np.ones(weights.shape, bool)
     while len(order) < min(k, X.shape[1]):
         options = np.delete(np.arange(X.shape[1]), order)
         if len(X) * X.size > EXACT and len(options) > SHORTLIST:
@@ -53,7 +54,8 @@ def robust_order(X: Array, k: int, trust: Array | None = None, *, rng: Generator
         apart = (answers[:, best, None] != answers[:, best]) * np.outer(
             firm[:, best], firm[:, best]
         )
-        weights *= 1 - (1 - DISCOUNT) * apart
+        weights *= 1 - (1 - np.where(together, DISCOUNT / 2, DISCOUNT)) * apart
+        together &= apart == 0
         weights /= weights.max()
     return order
 
@@ -70,7 +72,7 @@ def _sampled_gain(X: Array, trust: Array | None, weights: Array, rng: Generator)
     """The same in proportion, from pairs drawn by weight, in time linear in the questions."""
     cumulative = weights.cumsum(dtype=np.float64)
     drawn = cumulative.searchsorted(rng.random(SAMPLED_PAIRS) * cumulative[-1], side="right")
-    gain = np.zeros(X.shape[1], np.int16 if trust is None else np.int32)
+    gain: Array = np.zeros(X.shape[1], np.int16 if trust is None else np.int32)
     for a, b in zip(*np.divmod(drawn, len(X)), strict=True):
         apart = X[a] != X[b]
         gain += apart if trust is None else apart * (trust[a].astype(np.uint16) * trust[b])

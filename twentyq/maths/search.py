@@ -60,12 +60,14 @@ def weighted_swaps(X: Array, copies: Array, chosen: list[int], rng: Generator) -
             place, option = divmod(any_best(change.ravel(), rng), len(options))
             leaving, newest, cells = chosen[place], int(options[option]), len(options) * len(a)
             chosen[place] = newest
-            barred_until[leaving] = turn + rng.integers(2, 6)
+            barred_until[leaving] = turn + rng.integers(1, 5)
             distance += splits(newest)
         else:
             leaving = chosen.pop(any_best(-loss, rng))
         distance -= splits(leaving)
-        weights[a, b] += distance[a, b] == 0
+        weights[a, b] += 0.1 * (distance[a, b] == 0)
+        if turn % 500 == 0:  # forget old troubles
+            weights = (weights + 1) / 2
 
 
 def plain_swaps(X: Array, twins: int, chosen: list[int], rng: Generator) -> Iterator[Swap]:

@@ -90,7 +90,8 @@ class Benchmark:
         except Exception as error:  # datasets raises a dozen unrelated types
             raise TwentyQError(
                 f"Cannot read {self.name} from {source}: {error} Check the name and split. "
-                f"Without the hub, name a folder of benchmarks with --questions or {FOLDER_VARIABLE}."
+                "Without the hub, name a folder of benchmarks: QUESTIONS= with make, "
+                f"--questions, or ${FOLDER_VARIABLE}."
             ) from error
         if isinstance(data, datasets.DatasetDict):
             data = data[next((s for s in ("validation", "test") if s in data), next(iter(data)))]

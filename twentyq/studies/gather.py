@@ -45,13 +45,14 @@ def collect_study(study: Study, **options: Any) -> list[dict[str, Any]]:
     models = [model for model in study.model_list() if not _imported(study, model)]
     ids, cache = _recorded_ids(study), Cache(study.path(study.cache))
     # Pinned and complete: then even the benchmarks are not needed.
-    runs = [ids and (pin := known_revision(m)) and find_run(cache, m, pin, ids) for m in models]
+    pins = [known_revision(model) for model in models]
     hub_only = not any(benchmark.path for benchmark in study.benchmark_list())
-    if hub_only and not options.get("retry_blanks") and all(runs):
-        return [
-            Ledger(cache, m, [], run=run or None).summary()
-            for m, run in zip(models, runs, strict=True)
-        ]
+    if ids and hub_only and all(pins) and not options.get("retry_blanks"):
+        runs = [find_run(cache, m, pin, ids) for m, pin in zip(models, pins, strict=True)]
+        if all(runs):
+            return [
+                Ledger(cache, m, [], run=r).summary() for m, r in zip(models, runs, strict=True)
+            ]
     return collect(models, questions_of(study), cache.path, **options)
 
 

@@ -6,50 +6,40 @@ import numpy as np
 import pandas as pd
 
 from twentyq.answers import Answers
-from twentyq.evaluation import evaluate
 from twentyq.maths import Array
 from twentyq.maths.bounds import finite_bound
 from twentyq.maths.definitions import distances, questions_needed
 from twentyq.pool import Pool, family
 from twentyq.seeds import Rng, seeded
-from twentyq.selection import HEURISTICS
+from twentyq.selection import METHODS, choose, curves
 
 
 def scaling(
-    answers: Answers,
-    methods: Sequence[str],
-    repeats: int,
-    *,
-    rng: Rng,
-    level: float = 0.99,
-    subsets: int = 20,
-    horizon: int = 100,
+    answers: Answers, methods: Sequence[str], repeats: int, *, rng: Rng, level: float = 0.99
 ) -> pd.DataFrame:
-    """Questions until the mean curve separates `level` of the pairs, for 2, 4, 8, … models.
+    """The mean number of questions that separate `level` of the pairs, for 2, 4, 8, … models.
 
-    Each size is `subsets` random sets of models, which share the repeats. NaN means more than
-    `horizon` questions.
+    `reached` is the share of repeats that got there within their horizon, and the mean is over
+    those. Below 90% it is left blank.
     """
     _, generator = seeded(rng)
     X = Pool.of(answers, "correct").X
     rows = []
     for size in [*(2**n for n in range(1, (len(X) - 1).bit_length())), len(X)]:
-        draws = [
-            generator.permutation(len(X))[:size] for _ in range(subsets if size < len(X) else 1)
-        ]
-        pools = [Answers.from_correct(X[draw]) for draw in draws]
-        seeds = generator.integers(2**32, size=len(pools)).tolist()
-        curves = {"optimum": finite_bound(size, horizon)}
+        sets = [generator.permutation(len(X))[:size] for _ in range(min(repeats, 200))]
+        rows.append(("optimum", size, questions_needed(finite_bound(size, 64), level).item(), 1.0))
         for method in methods:
-            each = max(1, (repeats if method in HEURISTICS else subsets) // len(pools))
-            k = horizon if method in HEURISTICS else min(horizon, 20)
-            results = [
-                evaluate(pool, method, k, each, rng=seed, effort=2000)
-                for pool, seed in zip(pools, seeds, strict=True)
-            ]
-            curves[method] = np.mean([result.separated.mean(0) for result in results], axis=0)
-        rows += [(m, size, float(questions_needed(curve, level))) for m, curve in curves.items()]
-    return pd.DataFrame(rows, columns=["method", "models", "questions"])
+            # The first two methods are cheap and vary much; the others are the opposite.
+            count, each, horizon = (200, repeats, 200) if method in METHODS[:2] else (10, 10, 20)
+            pools = [X[models] for models in sets[: count if size < len(X) else 1]]
+            needed = []
+            for Y in pools:
+                draws = max(1, each // len(pools))
+                orders, _ = choose(Y, None, method, horizon, draws, generator, 2000, None)
+                needed += list(questions_needed(curves(Y, orders, horizon), level))
+            reached = float(np.isfinite(needed).mean())
+            rows.append((method, size, np.nanmean(needed) if reached >= 0.9 else np.nan, reached))
+    return pd.DataFrame(rows, columns=["method", "models", "questions", "reached"])
 
 
 def model_map(pool: Pool, *, rng: Rng) -> pd.DataFrame:

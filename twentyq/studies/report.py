@@ -84,8 +84,8 @@ def write_readme(study: Study, answers: Answers) -> None:
         CREDITS.get(study.source or "", ""),
         *(f"> {_text(note)}" for note in (*pool.cautions, *twins)),
         "## The paper's claims beside our values",
-        "The paper used 22 other models and 76,000 questions. Accuracy is P(H0) plus the rest times "
-        "the share of pairs separated, so at P(H0) = 0.5 an accuracy of 95% is 90% of the pairs.",
+        "The paper used 22 other models and 76,000 questions. Accuracy is P(H0) plus the rest "
+        "times the share of pairs separated, so at P(H0) = 0.5, 95% means 90% of the pairs.",
         _table(["Claim", "Paper", "Here", "Holds here?"], claims),
     ]
     for section in sections:

@@ -81,7 +81,7 @@ class Study:
             raise TwentyQError(f"{path} is not valid YAML: {error}") from error
         if not isinstance(stated, dict):
             raise TwentyQError(f"{path} should hold `parameter: value` lines.")
-        original = cls(**checked(stated) | {"study": path.stem, "root": root})
+        original = replace(cls(**checked(stated), root=root), study=path.stem)
         changes = checked(changes)
         changes.pop("study", None)
         if "models" in changes:

@@ -1,0 +1,57 @@
+import argparse
+import os
+import warnings
+
+import pandas as pd
+import pytest
+
+from tests.bench import audits, collection, maths
+from tests.bench.tools import RESULTS, update_docs
+from twentyq import TwentyQWarning
+from twentyq.engines.base import QUIET
+
+PARTS = {
+    "paper": maths.paper,
+    "fewest": maths.fewest,
+    "unseen": maths.unseen,
+    "scale": maths.scale,
+    "cache": collection.cache,
+    "figures": collection.figures,
+    "audit": audits.recorded,
+    "engines": collection.engines,
+    "agreement": collection.agreement,
+    "live": audits.live,
+}
+
+parser = argparse.ArgumentParser(prog="make bench ARGS=")
+parser.add_argument(
+    "parts", nargs="*", metavar="PART", help=f"of {', '.join(PARTS)} (default: all)"
+)
+parser.add_argument(
+    "--save", action="store_true", help="write results/bench and docs/measurements.md"
+)
+args = parser.parse_args()
+if set(args.parts) - PARTS.keys():
+    parser.error(f"the parts are {', '.join(PARTS)}")
+os.environ.update(QUIET)
+warnings.simplefilter("ignore", TwentyQWarning)
+
+missed = skipped = 0
+for name in args.parts or PARTS:
+    try:
+        rows = [
+            (what, value, target, {True: "yes", False: "no", None: ""}[met])
+            for what, value, target, met in PARTS[name]()
+        ]
+    except pytest.skip.Exception as reason:
+        print(f"\n{name}: skipped, {reason}")
+        skipped += 1
+        continue
+    frame = pd.DataFrame(rows, columns=["what", "measured", "target", "met"])
+    missed += (frame["met"] == "no").sum()
+    print(f"\n{name}\n{frame.to_string(index=False)}", flush=True)
+    if args.save:
+        RESULTS.mkdir(exist_ok=True)
+        frame.to_csv(RESULTS / f"{name}.csv", index=False)
+        update_docs()
+print(f"\n{missed} targets missed, {skipped} parts skipped.")

@@ -1,0 +1,40 @@
+import os
+
+import pytest
+from hypothesis import settings
+
+import twentyq
+from tests.servers import Mock
+from tests.support import data, noisy
+from twentyq.engines.base import QUIET
+
+settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
+settings.load_profile("seeded")
+os.environ.update(QUIET)
+for variable in (
+    "TWENTYQ_QUESTIONS",
+    "TWENTYQ_PLAUT",
+    "STUDY",
+    "MODELS",
+    "ENGINE",
+    "QUESTIONS",
+    "PLAUT",
+    "MAKEFLAGS",
+):
+    os.environ.pop(variable, None)
+
+
+@pytest.fixture(scope="session")
+def plaut():
+    return twentyq.load(data("answers/plaut-22.csv.gz"))
+
+
+@pytest.fixture(scope="session")
+def crowd():
+    return noisy()
+
+
+@pytest.fixture
+def mock():
+    with Mock() as server:
+        yield server

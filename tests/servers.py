@@ -1,0 +1,107 @@
+"""Servers on loopback: a mock endpoint that fails on demand, and a real vLLM."""
+
+import contextlib
+import hashlib
+import json
+import os
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+import urllib.request
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from twentyq.engines.base import QUIET
+from twentyq.engines.launch import KEEP_MEMORY
+from twentyq.engines.vllm_engine import environment
+
+
+def chat(content, **choice):
+    body = {"choices": [{"message": {"content": content}, **choice}], "usage": {"total_tokens": 7}}
+    return 200, body
+
+
+def steady(body):
+    """A made-up model: its letter depends on its name and the question, not on the wording."""
+    question = next(line for line in body["messages"][-1]["content"].split("\n") if "plus" in line)
+    return chat("ABCD"[hashlib.sha256((body["model"] + question).encode()).digest()[0] % 4])
+
+
+class Mock(ThreadingHTTPServer):
+    """`respond(body)` returns a status, a body and perhaps headers. `seen` lists the requests."""
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), Handler)
+        self.respond, self.seen, self.headers = steady, [], []
+        self.url = f"http://127.0.0.1:{self.server_port}/v1"
+        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
+
+    def handle_error(self, *_):
+        """Tests kill clients in mid-request."""
+
+    def __exit__(self, *_):
+        self.shutdown()
+        self.server_close()
+
+
+class Handler(BaseHTTPRequestHandler):
+    def do_POST(self):
+        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        self.server.seen.append(body)
+        self.server.headers.append({k.lower(): v for k, v in self.headers.items()})
+        status, reply, *headers = self.server.respond(body)
+        content = (reply if isinstance(reply, str) else json.dumps(reply)).encode()
+        self.send_response(status)
+        for name, value in {
+            "Content-Length": len(content),
+            **(headers[0] if headers else {}),
+        }.items():
+            self.send_header(name, str(value))
+        self.end_headers()
+        self.wfile.write(content)
+
+    def log_message(self, *_):
+        pass
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+@contextlib.contextmanager
+def serving(command, ready_url, **options):
+    """Run a server until it answers, and end it afterwards."""
+    with tempfile.TemporaryFile() as log:
+        process = subprocess.Popen(
+            command, stdout=log, stderr=log, start_new_session=True, **options
+        )
+        try:
+            for _ in range(1200):
+                with contextlib.suppress(OSError):
+                    urllib.request.urlopen(ready_url, timeout=5).close()
+                    break
+                if process.poll() is not None:
+                    log.seek(0)
+                    raise RuntimeError(log.read()[-3000:].decode(errors="replace"))
+                time.sleep(0.5)
+            yield
+        finally:
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+            process.wait()
+
+
+@contextlib.contextmanager
+def vllm_server(model, *flags):
+    """Yields the base URL of a server that calls its model `served`."""
+    port = free_port()
+    command = [sys.executable, "-m", "vllm.entrypoints.openai.api_server", "--model", model]
+    command += ["--served-model-name", "served", "--host", "127.0.0.1", "--port", str(port)]
+    command += ["--enforce-eager", "--max-model-len", "2048", *flags]
+    variables = QUIET | KEEP_MEMORY | environment() | dict(os.environ)
+    with serving(command, f"http://127.0.0.1:{port}/health", env=variables):
+        yield f"http://127.0.0.1:{port}/v1"

@@ -1,0 +1,104 @@
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import twentyq
+from tests.harness import write_task
+from tests.support import data, need_modules, run, sums
+from twentyq import TwentyQError
+
+DATE = "2026-01-02T03-04-05.678"
+
+
+def sample(number, question, scores, **more):
+    doc = {"question": question.text, "choices": question.options, "answer": question.gold}
+    return {
+        "doc_id": number,
+        "doc": doc,
+        "arguments": [["context", f" {option}"] for option in question.options],
+        "resps": [[[score, False]] for score in scores],
+        "acc": float(np.argmax(scores) == question.gold),
+    } | more
+
+
+def write_log(path, samples):
+    path.parent.mkdir(exist_ok=True)
+    path.write_text("\n".join(map(json.dumps, samples)))
+
+
+def test_an_old_log_is_one_json_array(tmp_path):
+    summary = {
+        "results": {"my_task": {}},
+        "config": {"model_args": "pretrained=org/m,token=secret"},
+    }
+    (tmp_path / "results.json").write_text(json.dumps(summary))
+    samples = [sample(i, q, [-3, -1, -2, -4]) for i, q in enumerate(sums(2))]
+    (tmp_path / "pretrained__org__m_my_task.jsonl").write_text(json.dumps(samples, indent=2))
+    answers = twentyq.load(tmp_path)
+    assert (answers.models, set(answers.datasets)) == (["org/m"], {"my_task"})
+    assert [answers.replay("org/m")(q.id) for q in sums(2)] == ["B", "B"]
+    assert answers.correct.sum() == 1 and "secret" not in str(answers.rows)
+
+
+def test_each_document_counts_once_however_many_filters(tmp_path):
+    rows = [
+        sample(0, sums(1)[0], s, filter=f)
+        for f, s in [("strict", [0, -1, -1, -1]), ("loose", [-1, 0, -1, -1])]
+    ]
+    write_log(tmp_path / "org__m" / f"samples_a_b_{DATE}.jsonl", rows)
+    with pytest.warns(twentyq.TwentyQWarning, match="'strict'"):
+        answers = twentyq.load(tmp_path)
+    assert answers.models == ["org/m"] and answers.correct.tolist() == [[1]]
+
+
+def test_a_broken_log_is_named(tmp_path):
+    write_log(tmp_path / f"samples_t_{DATE}.jsonl", [{"doc_id": 0}])
+    with pytest.raises(TwentyQError, match="samples_t_"):
+        twentyq.load(tmp_path)
+
+
+def test_a_real_generative_log_gives_right_and_wrong():
+    answers = twentyq.load(data("eval-logs"))
+    assert set(answers.datasets) == {"math_perturbed_full"} and answers.picks is None
+    assert answers.models[0].startswith("RylanSchaeffer/") and (answers.correct == 0).all()
+
+
+@pytest.mark.slow
+def test_logs_of_the_real_harness_join_and_equal_our_own_answers(tmp_path):
+    need_modules("lm_eval", "transformers")
+    model, questions, cache = "distilbert/distilgpt2", sums(24), tmp_path / "cache"
+    write_task(tmp_path, "sums_a", questions)
+    write_task(tmp_path, "sums_b", questions, "reworded")
+    for dtype, tasks in (("float32", "sums_a,sums_b"), ("bfloat16", "sums_a")):
+        command = [
+            sys.executable,
+            "-m",
+            "lm_eval",
+            "--model_args",
+            f"pretrained={model},dtype={dtype}",
+        ]
+        command += [
+            "--tasks",
+            tasks,
+            "--include_path",
+            tmp_path,
+            "--device",
+            "cpu",
+            "--batch_size",
+            "8",
+        ]
+        subprocess.run([*command, "--log_samples", "--output_path", tmp_path / "logs"], check=True)
+    logs = twentyq.load(tmp_path / "logs")
+    assert list(logs.summary()["precision"]) == ["float32", "float32", "bfloat16"]
+    assert logs.question(questions[0].id).options == questions[0].options
+
+    twentyq.collect([f"{model},engine=transformers,dtype=float32,run=ours"], questions, cache)
+    assert run("import", tmp_path / "logs", "--cache", cache).returncode == 0
+    both = twentyq.load(cache).subset(runs=["ours", "harness"])
+    assert len(both.questions) == 24
+    np.testing.assert_array_equal(*both.picks)
+    np.testing.assert_array_equal(*both.grades)
+    np.testing.assert_allclose(*both.margins, atol=1e-3)

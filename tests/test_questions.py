@@ -1,0 +1,151 @@
+import json
+
+import pandas as pd
+import pytest
+
+from tests.support import data, sums, write_questions
+from twentyq import Question, TwentyQError, load_questions
+from twentyq.questions.benchmarks import Benchmark, usable
+from twentyq.questions.layouts import to_question
+from twentyq.questions.question import sample
+
+CAPITAL = Question("own", "Capital of France?", ("Lyon", "Paris", "Nice"), 1)
+
+
+def test_an_id_hashes_the_normalised_text_and_options_alone():
+    assert Question("other", " Capital  of\nFrance?", ("Lyon ", "Paris", "Nice")).id == CAPITAL.id
+    assert Question("own", CAPITAL.text, CAPITAL.options[::-1]).id != CAPITAL.id
+    assert Question("", "e\u0301", ("a", "b")).id == Question("", "é", ("a", "b")).id
+
+
+def test_a_larger_sample_starts_with_the_smaller_whatever_the_row_order():
+    questions = sums(100)
+    assert sample(questions[::-1], 60, seed=3)[:20] == sample(questions, 20, seed=3)
+    assert sample(questions, 20, seed=4) != sample(questions, 20, seed=3)
+
+
+def test_unusable_rows_are_counted():
+    rows = [
+        ("a", "xy", 0),
+        ("a", "xy", 0),
+        ("b", "xx", 0),
+        ("c", "xy", None),
+        ("d", "xy", 0),
+        ("d", "xy", 1),
+        ("e", "x", 0),
+    ]
+    kept, left_out = usable(
+        [Question("", text, tuple(options), gold) for text, options, gold in rows]
+    )
+    assert [q.text for q in kept] == ["a"]
+    assert left_out == {
+        "repeated": 2,
+        "with repeated options": 1,
+        "unlabelled": 1,
+        "with conflicting labels": 1,
+        "without a text or 2 to 26 options": 1,
+    }
+
+
+def test_test_splits_are_unlabelled_and_wikihow_marks_go():
+    row = {
+        "activity_label": "Tea",
+        "ctx": "[header] How to brew [title] Boil. [step] Wait",
+        "endings": ["a", "b"],
+        "label": "",
+    }
+    assert to_question(row, "h") == Question(
+        "h", "Tea: How to brew. Boil. Wait", ("a", "b"), None, True
+    )
+    assert to_question({"goal": "g", "sol1": "a", "sol2": "b", "label": -1}, "p").gold is None
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "question,A,B,C,D,answer\nCapital of France?,Lyon,Paris,Nice,,b\n",
+        "Quiz\n\nQuestion;Option 1;Option 2;Option 3;Correct Answer\n"
+        "Capital of France?;Lyon;Paris;Nice;Paris\n",
+        "question\toptions\tgold\nCapital of France?\tLyon|Paris|Nice\t1\n",
+        "question,choices,label\nCapital of France?,\"['Lyon', 'Paris', 'Nice']\",1.0\n",
+        json.dumps(
+            {
+                "question": CAPITAL.text,
+                "choices": {"text": CAPITAL.options, "label": ["1", "2", "3"]},
+                "answerKey": "2",
+            }
+        ),
+    ],
+)
+def test_own_questions_in_the_usual_layouts(tmp_path, content):
+    (tmp_path / "own.csv").write_text(content)
+    assert load_questions(tmp_path / "own.csv") == {CAPITAL.id: CAPITAL}
+
+
+def test_yes_or_no_questions_and_questions_without_labels(tmp_path):
+    (tmp_path / "a.csv").write_text("question,answer\nIs ice cold?,TRUE\nIs fire?,no\n")
+    assert {(q.text, q.options[q.gold]) for q in load_questions(tmp_path / "a.csv").values()} == {
+        ("Is ice cold?", "yes"),
+        ("Is fire?", "no"),
+    }
+    (tmp_path / "b.csv").write_text("question\nIs ice cold?\n")
+    assert [q.gold for q in load_questions(tmp_path / "b.csv").values()] == [None]
+
+
+def test_a_folder_is_read_through_datasets(tmp_path):
+    (tmp_path / "mmlu").mkdir()
+    rows = [{"question": q.text, "choices": q.options, "answer": q.gold} for q in sums(9)]
+    pd.DataFrame(rows).to_parquet(tmp_path / "mmlu" / "test.parquet")
+    from_file = load_questions(write_questions(tmp_path / "own.jsonl", sums(9)), 5)
+    assert list(load_questions(["mmlu"], 5, folder=tmp_path)) == list(from_file)
+    with pytest.raises(TwentyQError, match="no folder"):
+        load_questions(["piqa"], folder=tmp_path)
+
+
+def test_hub_names_reach_datasets(monkeypatch):
+    import datasets
+
+    calls, rows = [], datasets.Dataset.from_list([{"question": "Is it?", "answer": True}])
+    monkeypatch.setattr(
+        datasets, "load_dataset", lambda *a, split: calls.append((*a, split)) or rows
+    )
+    load_questions(["mmlu", "piqa", "someone/quiz:easy:dev"])
+    assert calls == [
+        ("cais/mmlu", "all", "test"),
+        ("baber/piqa", None, "validation"),
+        ("someone/quiz", "easy", "dev"),
+    ]
+
+
+def test_bad_questions_are_explained(tmp_path):
+    (tmp_path / "a.csv").write_text("question,A,B,answer\nx?,1,2,A\ny?,1,2,Z\n")
+    for entry, message in [
+        ("mmul", "Did you mean 'mmlu'"),
+        ("no.csv", "no question file"),
+        (tmp_path / "a.csv", "question 2: The answer 'Z'"),
+    ]:
+        with pytest.raises(TwentyQError, match=message):
+            load_questions([entry])
+
+
+@pytest.mark.parametrize(
+    ("name", "count", "left_out"),
+    [
+        ("hellaswag", 10042, {}),
+        ("piqa", 1838, {}),
+        ("mmlu", 13928, {"repeated": 105, "with repeated options": 9}),
+        ("medmcqa", 4162, {"with repeated options": 21}),
+    ],
+)
+def test_the_four_benchmarks(name, count, left_out):
+    questions, counted = Benchmark.of(name).load(data("questions"))
+    assert (len(questions), counted) == (count, left_out)
+
+
+@pytest.mark.parametrize(
+    ("name", "file"), [("piqa", "piqa-valid.jsonl"), ("medmcqa", "medmcqa-dev.json")]
+)
+def test_original_releases_give_the_hubs_ids_and_labels(name, file):
+    hub = load_questions([name], folder=data("questions"))
+    original = load_questions(data(f"questions/original-releases/{file}"))
+    assert len(original) >= 39 and all(hub[id_].gold == q.gold for id_, q in original.items())

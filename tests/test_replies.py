@@ -1,0 +1,50 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from twentyq import read_choice
+
+CITIES = ["Lyon", "Paris", "Nice", "Lille"]
+READINGS = {
+    "B": [
+        "B", " b", "B.", "(B)", "**B**", "$B$", r"\boxed{B}", r"$\boxed{\text{B}}$", "Answer: B",
+        "answer: b", "B. Paris", "b) Paris", "Paris", "paris.", "Ｂ", '{"answer": "B"}',
+        "<answer>B</answer>", "It is B, since a capital hosts the government.",
+        "I pick B. Many people wrongly say A.", "The capital of France is Paris.",
+        "The correct answer is **B. Paris**.", "B\n\nA capital hosts the government.",
+        "A is wrong. The answer is B.", "Option B is correct.", "Probably B.",
+        "The answer is A. Wait, no: the answer is B.", "B, because A is too small.",
+        "A capital is a city. I would choose B", "The answer is:\n\nB", "Option B",
+    ],
+    "C": ["Answer appears to be C"],
+    "D": ["<think>A? No.</think>D", "A? No.</think>\nD"],
+    "A": ["A", "a", "A is correct.", "The answer is A because it is.", "A. Lyon"],
+    None: [
+        "A or B", "E", "I can’t help with that.", "A capital is a city.", "", None, "A, B",
+        "The answer is A or B.", "The answer is a city.", "Answer: A capital is a city.",
+        "<think>The answer is B", "A. Lyon\nB. Paris\nC. Nice", "Nice question!", "Not B.",
+        "It is not Paris.", "Paris or Lyon", "B. Lyon", "The answer is E.", "Is it Paris?",
+        "Both A and B are correct.", "D.C. is no option.", "Vitamin C", "I do not know.",
+    ],
+}  # fmt: skip
+
+
+@pytest.mark.parametrize(
+    ("reply", "letter"), [(r, x) for x, replies in READINGS.items() for r in replies]
+)
+def test_reading(reply, letter):
+    assert read_choice(reply, CITIES) == letter
+
+
+def test_other_kinds_of_options():
+    assert read_choice("No, it is not.", ["yes", "no"]) == "B"
+    assert read_choice("No, I can't help with that.", ["yes", "no"]) is None
+    assert read_choice("The answer is 12.", ["1", "2", "12"]) == "C"
+    assert read_choice("I think so", list("0123456789")) is None
+    assert read_choice("I", list("0123456789")) == "I"
+    assert read_choice("same", ["same", "same"]) is None
+
+
+@given(st.text(), st.lists(st.text(), max_size=5))
+def test_any_text_gives_an_option_or_none(reply, options):
+    assert read_choice(reply, options) in (None, *"ABCDE"[: len(options)])
