@@ -136,6 +136,10 @@ def test_the_pool_is_firm_and_tells_the_rivals_apart(reference, crowd):
     [
         (lambda a: a.subset(runs="base"), "With one run"),
         (lambda a: replace(a, margins=None), "Without margins"),
+        (
+            lambda a: replace(a, rows=[replace(r, settings={"templates": {}}) for r in a.rows]),
+            "one wording",
+        ),
         (lambda a: a.subset("m0"), "With no rivals"),
         (lambda a: replace(a, margins=None, picks=None, text={}), "Without margins"),
         (lambda a: a.subset(questions=a.questions[:40]), "questions qualify"),

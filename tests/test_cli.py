@@ -35,7 +35,8 @@ def enrolled(cli, mock, tmp_path):
 
 
 def test_importing_and_help_load_nothing_heavy():
-    code = "import sys, twentyq.cli.main; print(*sys.modules); [getattr(twentyq, n) for n in dir(twentyq)]; print(*sys.modules)"
+    code = "import sys, twentyq.cli.main; print(*sys.modules)\n"
+    code += "from twentyq import *; print(*sys.modules)"
     output = subprocess.check_output([sys.executable, "-c", code], text=True)
     first, then = (set(line.split()) for line in output.splitlines())
     assert not {"numpy", "pandas"} & first

@@ -30,6 +30,7 @@ SAVED = {
     "utf-16": CLEAN.encode("utf-16"),
     "utf-16 without a mark": CLEAN.encode("utf-16-le"),
     "windows-1252": CLEAN.encode("cp1252"),
+    "fenced": f"```csv\n{CLEAN}```\n",
     "crlf": CLEAN.replace("\n", "\r\n"),
     "gzip": gzip.compress(CLEAN.encode()),
     "title": "My results, March\n\n" + CLEAN,
@@ -85,6 +86,11 @@ def test_letters_runs_margins_and_gold(read):
     np.testing.assert_array_equal(answers.correct, [[1], [np.nan]])
     np.testing.assert_array_equal(answers.subset(runs=["a", "z"]).correct, [[0], [np.nan]])
     assert read("id,gold,m,n\nq,F,f,a\nr,B,B,b\n").correct.tolist() == [[1, 1], [0, 1]]
+
+
+def test_a_column_of_remarks_is_set_aside_with_a_warning(read):
+    with pytest.warns(twentyq.TwentyQWarning, match="not read: Remarks"):
+        assert read("id,a,Remarks,b\nx,1,checked,0\ny,0,,1\n").models == ["a", "b"]
 
 
 def test_a_table_that_does_not_say_where_its_models_are(read):

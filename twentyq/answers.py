@@ -94,7 +94,7 @@ class Answers(Displayed):
         grades = self.codes("correct")[self.primary]
         return np.where(grades == MISSING, np.nan, grades)
 
-    @property
+    @cached_property
     def finest(self) -> str:
         """The most that is known of an answer: its "choice", or just whether it is "correct"."""
         graded_only = self.picks is None or (

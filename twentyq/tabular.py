@@ -45,6 +45,8 @@ def read_frame(path: Path, hints: Collection[str] = ()) -> pd.DataFrame:
         if file.read(4) == b"PAR1":
             return _parquet(path)
     text = read_text(path)
+    if text.startswith("```"):  # pasted from a chat or a README
+        text = "\n" + text.partition("\n")[2].rstrip().removesuffix("```")
     if _is_json(text):
         frame = pd.DataFrame(_json_records(text, path), dtype=object)
         return frame.set_axis(frame.index + 1)

@@ -1,1 +1,1 @@
-"""`make bench`: speed, memory and error rates, each beside its target. Run it on an idle machine."""
+"""`make bench`: speed, memory and error rates, each beside its target. Run it when idle."""

@@ -20,7 +20,8 @@ def share(table, truth, outcome):
 
 
 def both_errors(table):
-    return f"{share(table, 'same', 'different'):.1%} accused, {share(table, 'other', 'different'):.1%} caught"
+    accused, caught = (share(table, truth, "different") for truth in ("same", "other"))
+    return f"{accused:.1%} accused, {caught:.1%} caught"
 
 
 def recorded():

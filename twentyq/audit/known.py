@@ -6,10 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from twentyq.answers import MISSING, Answers
-from twentyq.audit.reference import under_protocol
+from twentyq.audit.reference import risk_of, under_protocol
 from twentyq.errors import TwentyQError
 from twentyq.maths import Array
-from twentyq.maths.fingerprint import flip_risk
 from twentyq.maths.posterior import Beliefs
 
 MOST_CELLS = 2**22  # models × questions; a larger table is thinned
@@ -46,12 +45,7 @@ class Known:
     @cached_property
     def risk(self) -> Array:
         """Models × questions: the chance that a new run departs from the recorded ones."""
-        codes, margins = self.answers.codes(self.on), self.answers.margins
-        datasets = np.unique(self.answers.datasets, return_inverse=True)[1]
-        risks = [
-            flip_risk(codes[r], None if margins is None else margins[r], datasets)
-            for r in self._rows
-        ]
+        risks = [risk_of(self.answers, model) for model in self.answers.models]
         guesses = UNSEEN_RISK / np.array([len(rows) for rows in self._rows])[:, None]
         return np.where(np.isnan(risks), guesses, np.minimum(risks, 0.5)).astype(np.float32)
 

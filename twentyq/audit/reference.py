@@ -112,15 +112,14 @@ def enroll(
     if not rivals and on == "choice" and alike.grades is not None:  # a model that is always right
         departs = (first_answer(alike.grades[rows]) == 0)[None].astype(np.float32)
 
-    margins = None if alike.margins is None else alike.margins[rows]
-    risk = flip_risk(codes[rows], margins, np.array(answers.datasets))
+    risk, reworded = risk_of(alike, model), is_reworded(alike, model)
     has_margins = bool(
         ((risk < 1) & (expected != MISSING)).sum() >= (expected != MISSING).sum() / 4
     )
     # Without a margin, the more rivals disagree with an answer, the likelier it is a fluke.
     fluke = FIRM * (departs.sum(0) / max(1, len(departs))) ** 2 / len(rows)
     risk = np.where(np.isnan(risk), FIRM if has_margins else fluke, risk)
-    tolerance = round(0.1 + 0.05 * (len(rows) == 1) + 0.05 * (not has_margins), 2)
+    tolerance = round(0.1 + 0.05 * (not reworded) + 0.05 * (not has_margins), 2)
     spread = tolerance + GAP + 0.1
     pool = fingerprint(expected, risk, departs, pool_size, spread, rng=generator)
     if not pool:
@@ -146,7 +145,7 @@ def enroll(
         seed,
     )
     reference.notes.extend(
-        _costs(reference, pool_size, has_margins, len(answers.rows) - len(alike.rows))
+        _costs(reference, pool_size, reworded, has_margins, len(answers.rows) - len(alike.rows))
     )
     for note in reference.notes:
         warn(note)
@@ -167,19 +166,35 @@ def under_protocol(answers: Answers, protocol: str | None) -> Answers:
     )
 
 
+def is_reworded(answers: Answers, model: str) -> bool:
+    """Whether the model's runs differ in wording. Where a table does not say, they may."""
+    rows = answers.rows_of(model)
+    return len({str(answers.rows[row].settings.get("templates", row)) for row in rows}) > 1
+
+
+def risk_of(answers: Answers, model: str) -> Array:
+    """The flip risk of each of the model's answers."""
+    rows = answers.rows_of(model)
+    margins = None if answers.margins is None else answers.margins[rows]
+    runs, benchmarks = answers.codes(answers.finest)[rows], np.array(answers.datasets)
+    return flip_risk(runs, margins, benchmarks, is_reworded(answers, model))
+
+
 def _departs(runs: Array, expected: Array) -> Array:
     """How often a rival's runs answer otherwise. A missing answer is no evidence that they do."""
     return np.asarray(((runs != expected) & (runs >= 0)).sum(0) / (runs >= 0).sum(0).clip(1))
 
 
-def _costs(reference: Reference, pool_size: int, has_margins: bool, set_aside: int) -> list[str]:
+def _costs(
+    reference: Reference, pool_size: int, reworded: bool, has_margins: bool, set_aside: int
+) -> list[str]:
     size = len(reference.expected)
     commonest, count = Counter(reference.expected.values()).most_common(1)[0]
     close = [name for name, share in reference.rivals.items() if share < reference.departure]
     price = f"so the tolerance is {reference.tolerance:.0%}, and false alarms are likelier"
     costs = {
-        f"With one run, firmness across runs is unknown, {price} if the wording or engine "
-        "changes. Add a run in another wording.": len(reference.runs) == 1,
+        f"With one run or one wording, firmness is a guess, {price} if the wording "
+        "changes. Add a run in another wording.": not reworded,
         f"Without margins, fragile answers look firm, {price}. More runs help.": not has_margins,
         "With no rivals, the pool may hold questions that most models answer alike, so a close "
         "impostor may pass. Add other models.": not reference.rivals,

@@ -37,7 +37,7 @@ def enroll(args: Namespace) -> int:
             f"{output} exists. Name another file with -o, or replace it with --force."
         )
     _check_writable(output)
-    place = _place(args)
+    place, replay_only = _place(args), args.model.startswith(RECORDED) and not args.questions
     answers = twentyq.load(place) if place.is_file() or twentyq.Cache(place).runs() else None
     recorded = args.model.startswith(RECORDED) or (
         len(stated) == 1 and answers and name in answers.models
@@ -46,7 +46,7 @@ def enroll(args: Namespace) -> int:
         answers = answers or twentyq.load(place)
         answers.rows_of(name)
         try:
-            answers = _with_text(args, answers)
+            answers = answers if replay_only else _with_text(args, answers)
         except TwentyQError as error:
             if args.questions:
                 raise
@@ -58,7 +58,7 @@ def enroll(args: Namespace) -> int:
         rows = [i for i, row in enumerate(answers.rows) if row.model != name or row in own]
         answers = answers.take(rows, range(len(answers.questions)))
     reference = twentyq.enroll(answers, name, rng=args.seed, pool_size=args.pool_size)
-    if not reference.text:
+    if not reference.text and not replay_only:
         warn("The reference has no question text, so it supports replayed audits only.")
     reference.save(output)
     public = {k: v for k, v in reference.to_dict().items() if k not in ("expected", "text")}

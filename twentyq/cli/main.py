@@ -1,6 +1,7 @@
 """The command's entry: run it, and turn errors into messages and exit statuses."""
 
 import importlib
+import io
 import os
 import sys
 import traceback
@@ -21,6 +22,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         parser.error(f"unrecognized arguments: {' '.join(args.rest)}")
     from twentyq.progress import printable, say
 
+    if isinstance(sys.stdout, io.TextIOWrapper):  # under cron, the locale may be plain ASCII
+        sys.stdout.reconfigure(errors="backslashreplace")
     module, function = args.handler.split(".")
     with warnings.catch_warnings():
         warnings.simplefilter("default", TwentyQWarning)

@@ -130,7 +130,7 @@ def _audit_commands(command: Any) -> None:
         "enroll", "audits.enroll", "write a model's reference, asking the model first if it is new",
         "HuggingFaceTB/SmolLM2-360M-Instruct -o reference.json",
         "my-model@https://host/v1,api_key_env=MY_KEY --sample 200",
-        more=MODEL_HELP,
+        more=MODEL_HELP + "\n  recorded:MODEL".ljust(48) + "a known model, without text",
     )  # fmt: skip
     add("model", metavar="MODEL")
     add("-o", "--output", metavar="FILE", help="default: MODEL.reference.json")

@@ -49,6 +49,13 @@ def kind_of(columns: list[pd.Series]) -> str:
     return "choice" if len(letters) > len(grades) else "correct"
 
 
+def is_prose(column: pd.Series) -> bool:
+    """Whether a column holds words and not a single answer or number: remarks, say."""
+    spelt = {spell(value) for value in distinct(column)[1]} - set(BLANK)
+    answers = MEANINGS["correct"].keys() | MEANINGS["choice"].keys()
+    return bool(spelt) and not spelt & answers and all(text[0].isalpha() for text in spelt)
+
+
 def codes(column: pd.Series, kind: str) -> Codes:
     index, values = distinct(column)
     spelt = [spell(value) for value in values]

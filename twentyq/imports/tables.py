@@ -117,8 +117,9 @@ def _wide(frame: pd.DataFrame, roles: Roles, models_in: str | None) -> Answers:
         if column.name not in taken and column.nunique() < len(column):
             raise TwentyQError("A column has answers but no header. Name it, or remove it.")
     taken |= {c.name for c in unnamed}
-    if "question" in roles:  # the question's text, beside its id
-        taken |= {c.name for c in columns if tabular.key(c.name) in ("question", "text")}
+    if notes := [c.name for c in columns if c.name not in taken and cells.is_prose(c)]:
+        warn(f"These columns hold words, not answers, and are not read: {listing(notes)}.")
+        taken |= set(notes)
     body = [c for c in columns if c.name not in taken]
     if not body:
         raise TwentyQError(f"It holds no answers, only {listing(frame.columns)}.")

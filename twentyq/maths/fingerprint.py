@@ -20,12 +20,13 @@ def first_answer(runs: Array) -> Array:
     return np.asarray(runs[(runs >= 0).argmax(0), np.arange(runs.shape[1])])
 
 
-def flip_risk(runs: Array, margins: Array | None, benchmarks: Array) -> Array:
+def flip_risk(runs: Array, margins: Array | None, benchmarks: Array, reworded: bool) -> Array:
     """A rough chance that another run answers otherwise: 1 where these runs already do, and NaN
     where there is no margin to judge by.
 
     It falls exponentially with the margin, in units of how far this model's margins move
-    between runs on that benchmark. With one run, that is guessed from the median margin.
+    between wordings on that benchmark. Unless the runs are `reworded`, and show it, that is
+    guessed from the median margin: another precision moves margins far less.
     """
     agrees = (runs == first_answer(runs)) | (runs < 0)
     risk = np.full(runs.shape[1], np.nan)
@@ -36,7 +37,9 @@ def flip_risk(runs: Array, margins: Array | None, benchmarks: Array) -> Array:
         if (these > 0).filled(False).any():
             typical = np.ma.median(these[(these > 0).filled(False)])
             repeated = these[:, these.count(0) > 1]
-            moved = np.sqrt(2 * repeated.var(0, ddof=1).mean()) if repeated.size else 0.7 * typical
+            moved = np.sqrt(2 * repeated.var(0, ddof=1).mean()) if repeated.size else 0
+            if not reworded or moved < 0.05 * typical:
+                moved = max(moved, 0.7 * typical)
             lead = ((these.mean(0) + these.min(0)) / 2).filled(np.nan).clip(0)
             risk[benchmarks == benchmark] = 0.5 * np.exp(-lead / np.hypot(moved, 0.1 * typical))
     return np.where(agrees.all(0), risk, 1)

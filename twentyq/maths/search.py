@@ -67,7 +67,7 @@ def weighted_swaps(X: Array, copies: Array, chosen: list[int], rng: Generator) -
         distance -= splits(leaving)
         weights[a, b] += 0.1 * (distance[a, b] == 0)
         if turn % 500 == 0:  # forget old troubles
-            weights = (weights + 1) / 2
+            weights -= (weights - 1) / 2
 
 
 def plain_swaps(X: Array, twins: int, chosen: list[int], rng: Generator) -> Iterator[Swap]:

@@ -1,0 +1,132 @@
+"""The manual's examples run, its links lead somewhere, and its numbers are those in results/."""
+
+import ast
+import contextlib
+import io
+import re
+import shlex
+import shutil
+
+import pandas as pd
+import pytest
+import yaml
+
+import twentyq
+from tests.bench import tools
+from tests.support import ROOT, run
+from twentyq.cli.parser import build_parser
+from twentyq.studies.study import PARAMETERS, checked
+
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", page.read_text(), re.S)
+
+
+def prose(name):
+    return " ".join((ROOT / name).read_text().split())
+
+
+def measured(part, what):
+    return pd.read_csv(tools.RESULTS / f"{part}.csv", index_col="what", dtype=str)["measured"][what]
+
+
+@pytest.mark.parametrize(
+    "page", [p for p in PAGES if blocks(p, "python")], ids=lambda page: page.name
+)
+def test_python_examples_print_what_their_comments_say(page, monkeypatch):
+    monkeypatch.chdir(ROOT)
+    code = "".join(blocks(page, "python"))
+    with contextlib.redirect_stdout(io.StringIO()) as printed:
+        exec(code, {})
+    assert printed.getvalue().splitlines() == re.findall(r"^# (.*)", code, re.M)
+
+
+def test_the_readmes_audit_prints_what_it_shows(tmp_path):
+    shutil.copytree(ROOT / "results" / "cache", tmp_path / "results" / "cache")
+    (session,) = blocks(PAGES[0], "console")
+    steps = re.findall(r"^\$ twentyq (.*)\n((?:[^$].*\n)*)", session, re.M)
+    assert len(steps) == 2
+    for command, shown in steps:
+        assert run(*shlex.split(command), cwd=tmp_path).stdout.split() == shown.split()
+
+
+def test_shell_and_yaml_examples_are_valid():
+    lines = "".join(block for page in PAGES for block in blocks(page, "sh")).replace("\\\n", "")
+    for program, *arguments in (shlex.split(line, comments=True) for line in lines.splitlines()):
+        if program == "twentyq":
+            assert build_parser().parse_args(arguments).handler
+        else:
+            assert program == "make" and f"\n{arguments[0]}:" in (ROOT / "Makefile").read_text()
+    (study,) = blocks(ROOT / "docs" / "models.md", "yaml")
+    assert len(twentyq.Study(**checked(yaml.safe_load(study))).model_list()) == 5
+    assert all(f"`{name}`" in prose("docs/formats.md") for name in PARAMETERS)
+
+
+def test_the_example_question_file_reads(tmp_path):
+    (tmp_path / "q.csv").write_text(blocks(ROOT / "docs" / "formats.md", "text")[-1])
+    assert {q.options[q.gold] for q in twentyq.load_questions(tmp_path / "q.csv").values()} == {
+        "Paris",
+        "yes",
+    }
+
+
+@pytest.mark.parametrize(
+    "page",
+    [*PAGES, *(ROOT / "results" / s / "README.md" for s in ("small", "plaut"))],
+    ids=lambda page: str(page.relative_to(ROOT)),
+)
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        path = page.parent / target
+        assert path.exists(), target
+        if anchor:
+            assert anchor in [
+                h.lower().replace(" ", "-") for h in re.findall(r"^#+ (.*)", path.read_text(), re.M)
+            ]
+
+
+def test_the_measurements_page_is_results_bench():
+    page = tools.PAGE.read_text()
+    assert page == tools.page_with_current_tables()
+    assert set(re.findall(r"bench: (\w+)", page)) == {p.stem for p in tools.RESULTS.glob("*.csv")}
+
+
+def test_quoted_numbers_are_the_results():
+    readme, paper, plaut = prose("README.md"), prose("docs/paper.md"), ROOT / "results" / "plaut"
+    curves = pd.read_csv(plaut / "fig2.csv")
+    needed = curves[curves["mean"] >= 0.95].groupby("method")["k"].min()
+    assert f"95% accuracy in {needed['similarity']} questions" in readme
+    assert f"heuristic takes {needed['separability']}," in readme
+    assert (
+        f"Separability takes {needed['separability']}," in paper
+        and f"95% at {needed['random']}," in paper
+    )
+    assert (
+        measured("fewest", "plaut-22: all pairs") == "5, proven"
+        and "5 questions for those 22" in readme
+    )
+    assert f"{measured('fewest', 'arc-212: all 209 distinct models').split()[0]} for 209" in readme
+    exact = (
+        pd.read_csv(plaut / "false-alarms.csv").query("test == 'exact test'")["different"].iloc[-1]
+    )
+    assert f"accuses {exact:.0%} of honest" in readme
+    assert (
+        f"accuses {measured('audit', 'verify: honest model called different')} of honest" in readme
+    )
+    assert f"catches {measured('audit', 'verify: unseen impostor called different')} of" in readme
+
+
+def test_data_flows_one_way():
+    def imports(folder):
+        nodes = (
+            n
+            for p in ROOT.glob(f"twentyq/{folder}/*.py")
+            for n in ast.walk(ast.parse(p.read_text()))
+        )
+        modules = (n.module for n in nodes if isinstance(n, ast.ImportFrom))
+        return {m.split(".")[1] for m in modules if m.startswith("twentyq.")}
+
+    assert imports("maths") == {"maths"}
+    assert imports("engines") == {"engines", "errors", "questions"}
