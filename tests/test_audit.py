@@ -199,6 +199,13 @@ def test_identify_names_a_known_model_and_not_a_stranger(crowd):
     assert (stranger.outcome, stranger.model, stranger.candidates[0][0]) == ("unknown", None, None)
 
 
+def test_one_known_model_cannot_teach_what_tells_models_apart(crowd):
+    ask = crowd.replay("m1")
+    for audit in (lambda known: identify(known, ask), lambda known: compare(known, ask, ask)):
+        with pytest.raises(TwentyQError, match="two known models"):
+            audit(crowd.subset("m0"))
+
+
 def test_identify_does_not_pick_between_identical_models():
     pair = noisy(3, runs=["base"])
     twins = replace(pair, picks=pair.picks[[0, 0, 2]], margins=pair.margins[[0, 0, 2]])

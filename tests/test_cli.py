@@ -66,6 +66,8 @@ def test_select(cli, tmp_path):
         "collect m --shard 1",
         "collect m --set sed=1",
         "collect m --engine vlm",
+        "collect m,options.timeout=30s",
+        "collect m@http://127.0.0.1:x/v1",
         "identify recorded:nobody",
         "enroll recorded:nobody",
         "import .",
@@ -100,7 +102,7 @@ def test_each_verdict_has_its_exit_status(cli, mock, enrolled):
     )
     verdict = cli.out
     assert cli("recheck", "t.json", "--reference", enrolled) == 1 and cli.out == verdict
-    assert cli("verify", enrolled, "recorded:a,run=openai-letter-reworded") == 0
+    assert cli("verify", enrolled, "recorded:a") == 0
     assert cli("verify", enrolled, f"a@http://127.0.0.1:{free_port()}/v1,options.retries=0") == 3
     mock.respond = lambda _: (401, "no")
     assert cli("verify", enrolled, f"a@{mock.url}") == 2
@@ -121,6 +123,14 @@ def test_nothing_is_spent_or_overwritten_by_mistake(cli, mock, enrolled):
     assert cli("verify", enrolled, f"a@{mock.url}", "--report", f"{enrolled}/r.html") == 2
     assert cli("verify", enrolled, f"a@{mock.url}", "--transcript", enrolled) == 2
     assert not mock.seen
+
+
+def test_enrolling_again_says_when_it_asked_nothing(cli, mock, enrolled):
+    again = ["--questions", "q.jsonl", "--sample", 150, "-o", enrolled, "--force"]
+    assert cli("enroll", f"a@{mock.url}", *again) == 0 and "none was asked" in cli.err
+    assert cli("enroll", f"a@{mock.url},run=new,system=Be brief", *again) == 0
+    assert cli("verify", enrolled, f"a@{mock.url}") == 0
+    assert mock.seen[-1]["messages"][0] == {"role": "system", "content": "Be brief"}
 
 
 def test_a_reply_cannot_steer_the_terminal(cli, mock, enrolled):

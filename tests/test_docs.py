@@ -112,6 +112,8 @@ def test_quoted_numbers_are_the_results():
         pd.read_csv(plaut / "false-alarms.csv").query("test == 'exact test'")["different"].iloc[-1]
     )
     assert f"accuses {exact:.0%} of honest" in readme
+    bare = pd.read_csv(plaut / "false-alarms.csv").query("test == 'audit'")["different"].iloc[-1]
+    assert f"accuses {bare:.0%} of the 22" in readme
     assert (
         f"accuses {measured('audit', 'verify: honest model called different')} of honest" in readme
     )

@@ -2,6 +2,7 @@
 
 import threading
 import time
+import warnings
 from contextlib import closing
 from email.utils import formatdate
 
@@ -38,7 +39,13 @@ def test_a_refused_parameter_is_adapted_once_and_recorded(mock, refused):
 
 
 @pytest.mark.parametrize(
-    "cut", [chat(None, finish_reason="stop"), chat(""), chat("<think>Hm", finish_reason="length")]
+    "cut",
+    [
+        chat(None, finish_reason="stop"),
+        chat(""),
+        chat("<think>Hm", finish_reason="length"),
+        chat("Let me see.\nA. This is", finish_reason="length"),
+    ],
 )
 def test_a_reasoning_model_gets_room_to_think(mock, cut):
     mock.respond = lambda body: cut if body["max_tokens"] < 1000 else chat("<think>A?</think>C")
@@ -100,6 +107,28 @@ def test_a_hanging_connection_times_out(mock):
 def test_an_over_long_prompt_is_missing_and_the_rest_go_on(mock):
     in_turn(mock, (400, {"error": {"message": "This model's maximum context length is 9 tokens."}}))
     assert [r.problem for r in ask(mock, 2)[0]] == ["too long", None]
+
+
+def test_a_filtered_question_is_missing_but_a_general_refusal_is_an_error(mock, tmp_path):
+    mock.respond = lambda body: (
+        (400, "content policy") if "is 2 plus" in str(body) else steady(body)
+    )
+    for size, missing in ((1, 1), (40, 2)):
+        with warnings.catch_warnings(action="ignore"):
+            (line,) = twentyq.collect([f"m@{mock.url}"], sums(size), tmp_path)
+        assert (line["status"], line["missing"]) == ("done", {"refused": missing})
+    mock.respond = lambda _: (400, "max_tokens: the maximum allowed is 8 tokens")
+    with pytest.raises(TwentyQError, match="refuses the request"):
+        ask(mock, 9)
+
+
+def test_a_users_own_token_limit_is_kept(mock):
+    mock.respond = lambda body: (
+        (400, "max_tokens is not supported") if "max_tokens" in body else chat("A")
+    )
+    for name in ("max_tokens", "max_completion_tokens"):
+        ask(mock, **{name: 4096})
+        assert mock.seen[-1]["max_completion_tokens"] == 4096
 
 
 def test_calls_are_capped_and_concurrency_is_bounded(mock):

@@ -54,6 +54,20 @@ def test_each_document_counts_once_however_many_filters(tmp_path):
     assert answers.models == ["org/m"] and answers.correct.tolist() == [[1]]
 
 
+def test_a_trial_joins_its_full_run_and_another_prompt_does_not(tmp_path):
+    def log(folder, day, size, prompt):
+        rows = [sample(i, q, [0, -1, -1, -1], prompt_hash=prompt) for i, q in enumerate(sums(size))]
+        (tmp_path / folder).mkdir(exist_ok=True)
+        write_log(tmp_path / folder / "m" / f"samples_t_2026-01-0{day}T00-00.jsonl", rows)
+        return twentyq.import_answers(tmp_path / folder, tmp_path / "cache")
+
+    assert [log("a", 1, 5, "p"), log("a", 2, 20, "p"), log("b", 3, 30, "other")] == [5, 15, 30]
+    assert twentyq.import_answers(tmp_path / "b", tmp_path / "cache") == 0
+    assert list(twentyq.load(tmp_path / "cache").summary()["answered"]) == [20, 30]
+    log("a", 4, 25, "third")
+    assert list(twentyq.load(tmp_path / "a").summary()["answered"]) == [25, 20]
+
+
 def test_a_broken_log_is_named(tmp_path):
     write_log(tmp_path / f"samples_t_{DATE}.jsonl", [{"doc_id": 0}])
     with pytest.raises(TwentyQError, match="samples_t_"):

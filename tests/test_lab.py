@@ -75,9 +75,9 @@ def test_a_researcher_explores_without_code(tmp_path):
             app.locator(".lm-TabBar-tab", has_text=name).click()
 
         expect(app).to_contain_text("8 models × 2,000 questions")
-        redrawn(lambda: app.get_by_label("Method").select_option("optimal"), "curve")
         redrawn(lambda: app.get_by_label("Benchmarks").select_option(["piqa"]), "piqa")
         expect(app).to_contain_text("8 models × 500 questions")
+        redrawn(lambda: app.get_by_label("Method").select_option("random"), "curve")
 
         tab("Two models")
         expect(app).to_contain_text("questions separate them")

@@ -92,6 +92,19 @@ def test_yes_or_no_questions_and_questions_without_labels(tmp_path):
     assert [q.gold for q in load_questions(tmp_path / "b.csv").values()] == [None]
 
 
+@pytest.mark.parametrize(("labels", "golds"), [("2 0", [2, 0]), ("2 9", [1, 2]), ("2 3", [1, 2])])
+def test_numbers_in_labels_mean_one_thing_throughout_a_file(tmp_path, labels, golds):
+    first, second = labels.split()
+    (tmp_path / "a.csv").write_text(f"question,A,B,C,answer\nx,1,2,5,{first}\ny,7,8,9,{second}\n")
+    assert [q.gold for q in Benchmark.of(tmp_path / "a.csv").load()[0]] == golds
+
+
+def test_options_under_an_unknown_header_do_not_pass_in_silence(tmp_path):
+    (tmp_path / "a.csv").write_text("question,alternatives,label\nx,a|b,0\n")
+    with pytest.warns(UserWarning, match="yes/no questions: none of alternatives"):
+        load_questions(tmp_path / "a.csv")
+
+
 def test_a_folder_is_read_through_datasets(tmp_path):
     (tmp_path / "mmlu").mkdir()
     rows = [{"question": q.text, "choices": q.options, "answer": q.gold} for q in sums(9)]

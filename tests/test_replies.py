@@ -15,6 +15,10 @@ READINGS = {
         "A is wrong. The answer is B.", "Option B is correct.", "Probably B.",
         "The answer is A. Wait, no: the answer is B.", "B, because A is too small.",
         "A capital is a city. I would choose B", "The answer is:\n\nB", "Option B",
+        "B. Paris\n\nAnswer A (Lyon) is incorrect.", "B\n\nQuestion: Of Spain?\nAnswer: A",
+        "The correct answer is B. The answer C would apply in 1860.", "Paris (B)", "B fits best.",
+        "[THINK]answer is A[/THINK]B", "The answer is Paris (B).", "Sure! B", '{"choice": "B"}',
+        "A. Lyon: no.\nB. Paris: yes.\nThe answer is B.", "Option B is the most plausible.",
     ],
     "C": ["Answer appears to be C"],
     "D": ["<think>A? No.</think>D", "A? No.</think>\nD"],
@@ -25,6 +29,8 @@ READINGS = {
         "<think>The answer is B", "A. Lyon\nB. Paris\nC. Nice", "Nice question!", "Not B.",
         "It is not Paris.", "Paris or Lyon", "B. Lyon", "The answer is E.", "Is it Paris?",
         "Both A and B are correct.", "D.C. is no option.", "Vitamin C", "I do not know.",
+        "I don't think the answer is A.", "Some say the answer is A, but few do.",
+        "B) Paris\n\nThe answer is A.",
     ],
 }  # fmt: skip
 
@@ -40,6 +46,9 @@ def test_other_kinds_of_options():
     assert read_choice("No, it is not.", ["yes", "no"]) == "B"
     assert read_choice("No, I can't help with that.", ["yes", "no"]) is None
     assert read_choice("The answer is 12.", ["1", "2", "12"]) == "C"
+    vitamins = ["Vitamin D", "Iron", "Hepatitis A", "Zinc"]
+    assert read_choice("Vitamin D is the correct answer.", vitamins) == "A"
+    assert read_choice("C. Hepatitis A is the correct answer.", vitamins) == "C"
     assert read_choice("I think so", list("0123456789")) is None
     assert read_choice("I", list("0123456789")) == "I"
     assert read_choice("same", ["same", "same"]) is None

@@ -83,6 +83,14 @@ def test_a_new_model_list_collects_only_what_is_new(clone, mock):
         assert answers_of(study).models == ["theirs", *names] and len(mock.seen) == calls
 
 
+def test_another_copy_of_a_benchmark_leaves_the_recorded_sample_alone(clone):
+    (clone / "qs" / "piqa").mkdir(parents=True)
+    rows = [{"goal": f"g{i}", "sol1": "a", "sol2": "b", "label": 0} for i in range(9)]
+    pd.DataFrame(rows).to_parquet(clone / "qs" / "piqa" / "validation.parquet")
+    assert len(gather.questions_of(Study.open(benchmarks="piqa", questions="qs"))) == 9
+    assert files(clone / "results" / "cache") == files(ROOT / "results" / "cache")
+
+
 def test_the_papers_study_is_ready_to_run():
     study = Study.open("paper")
     assert len(study.model_list()) == 22 and sum(b.sample for b in study.benchmark_list()) == 76_000

@@ -88,6 +88,16 @@ def test_letters_runs_margins_and_gold(read):
     assert read("id,gold,m,n\nq,F,f,a\nr,B,B,b\n").correct.tolist() == [[1, 1], [0, 1]]
 
 
+def test_answers_in_the_same_words_as_their_gold_are_graded_against_it(read):
+    assert read("id,gold,m,n\nq,no,no,yes\nr,yes,Yes,yes\n").correct.tolist() == [[1, 1], [0, 1]]
+    assert read("id,gold,m,n\nq,0,2,1\nr,3,3,1\n").correct.tolist() == [[0, 1], [0, 0]]
+    assert read("model,id,prediction,gold\nm,q,1,0\nm,r,1,1\n").correct.tolist() == [[0, 1]]
+    assert read("model,q,r\nanswer,A,B\nm,A,C\n").correct.tolist() == [[1, 0]]
+    assert read("id,model,q,r\n1,m,1,0\n2,n,1,1\n").models == ["m", "n"]
+    with pytest.raises(TwentyQError, match="answers or grades"):
+        read("id,gold,m,n\nq,0,0,1\nr,1,1,1\n")
+
+
 def test_a_column_of_remarks_is_set_aside_with_a_warning(read):
     with pytest.warns(twentyq.TwentyQWarning, match="not read: Remarks"):
         assert read("id,a,Remarks,b\nx,1,checked,0\ny,0,,1\n").models == ["a", "b"]

@@ -40,7 +40,7 @@ class Pool:
                 f"{listing(answers.models) or 'an empty list'}. Add another model."
             )
         answered = np.array([(codes[row] != MISSING).sum() for row in answers.primary])
-        enough = answered >= max(1, SPARSE * np.median(answered))
+        enough = answered_enough(answered)
         rows = np.array(answers.primary)[enough]
         X = codes if len(rows) == len(codes) else codes[rows]
         complete = X.min(0, initial=0) != MISSING
@@ -110,6 +110,10 @@ class Pool:
             margins = None if answers.margins is None else answers.margins[rows][:, columns]
             trust[i] = np.ceil(255 * firmness(answers.codes(self.on)[rows][:, columns], margins))
         return trust
+
+
+def answered_enough(counts: Array) -> Array:
+    return np.asarray(counts >= max(1, SPARSE * np.median(counts)))
 
 
 def family(model: str) -> str:

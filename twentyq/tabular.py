@@ -109,12 +109,12 @@ def _parquet(path: Path) -> pd.DataFrame:
 
 
 def _is_json(text: str) -> bool:
-    return bool(re.match(r"\s*(\{\s*[\"'}]|\[\s*[{\]])", text))
+    return bool(re.match(r"(\s*(//|#).*\n)*\s*(\{\s*[\"'}]|\[\s*[{\]])", text))
 
 
 def _json_records(text: str, path: Path) -> list[dict[str, Any]]:
     """JSON Lines, one JSON array, or objects that each spread over several lines."""
-    decoder, gap = json.JSONDecoder(), re.compile(r"[\s,\ufeff]*")
+    decoder, gap = json.JSONDecoder(), re.compile(r"([\s,\ufeff]+|(//|#).*)*")
     records: list[Any] = []
     end = 0
     try:

@@ -3,7 +3,7 @@ study: small
 format: 1
 benchmarks: [hellaswag, piqa, mmlu, medmcqa]
 sample: 500
-protocol: likelihood
+protocol:  # unset: likelihood for local models, and letter for endpoints
 repeats: 2000
 seed: 0
 models:

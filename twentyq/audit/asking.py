@@ -1,5 +1,6 @@
 """Ways to make an `ask`: a function from a question's id to a letter, a bool or None."""
 
+import statistics
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
@@ -9,7 +10,7 @@ import numpy as np
 from twentyq.answers import Answer, Answers, decode
 from twentyq.engines import launch
 from twentyq.engines.base import Engine, Reply
-from twentyq.engines.model import Model
+from twentyq.engines.model import PROTOCOLS, Model
 from twentyq.engines.replies import read_choice
 from twentyq.errors import TwentyQError
 from twentyq.questions.question import LETTERS, Question
@@ -80,13 +81,23 @@ def asker(
     """An `ask` for a local model or an endpoint, such as `"NAME@https://host/v1"`.
 
     `questions` supplies the text. A reference or `Answers` also supplies the protocol and the
-    wording, where `model` states none.
+    prompt, where `model` states none.
     """
     if isinstance(questions, Mapping):
         return Live(Model.of(model), questions)
-    known = questions.rows[0].settings if isinstance(questions, Answers) else questions.settings
-    protocol = known.get("protocol") if known.get("protocol") in ("letter", "likelihood") else None
-    return Live(Model.of(model, protocol=protocol, wording=known.get("templates")), questions.text)
+    if isinstance(questions, Answers):
+        runs = [questions.rows[row].settings for row in questions.primary]
+        commonest = statistics.mode(run.get("protocol") for run in runs)
+        known = {**next(run for run in runs if run.get("protocol") == commonest), "system": None}
+    else:
+        known = questions.settings
+    protocol = known.get("protocol") if known.get("protocol") in PROTOCOLS else None
+    defaults = {
+        "protocol": protocol,
+        "wording": known.get("templates"),
+        "system": known.get("system"),
+    }
+    return Live(Model.of(model, **defaults), questions.text)
 
 
 @dataclass(frozen=True)

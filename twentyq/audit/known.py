@@ -7,9 +7,10 @@ import numpy as np
 
 from twentyq.answers import MISSING, Answers
 from twentyq.audit.reference import risk_of, under_protocol
-from twentyq.errors import TwentyQError
+from twentyq.errors import TwentyQError, listing, warn
 from twentyq.maths import Array
 from twentyq.maths.posterior import Beliefs
+from twentyq.pool import answered_enough
 
 MOST_CELLS = 2**22  # models × questions; a larger table is thinned
 UNSEEN_RISK = 0.3  # the guessed flip risk of an answer seen once, without a margin
@@ -29,10 +30,22 @@ class Known:
             i for i, id_ in enumerate(alike.questions) if not alike.text or id_ in alike.text
         ]
         columns = columns[:: 1 + len(columns) * len(alike.models) // MOST_CELLS]
-        self.answers = alike.take(range(len(alike.rows)), columns)
-        self.on = self.answers.finest
-        if not (self.answers.codes(self.on) != MISSING).any():
-            raise TwentyQError("The known models have no usable answers. Collect some first.")
+        alike = alike.take(range(len(alike.rows)), columns)
+        self.on, codes = alike.finest, alike.codes(alike.finest)
+        answered = np.array(
+            [(codes[alike.rows_of(m)] != MISSING).any(0).sum() for m in alike.models]
+        )
+        kept = [
+            m for m, enough in zip(alike.models, answered_enough(answered), strict=True) if enough
+        ]
+        if len(kept) < 2:
+            raise TwentyQError(
+                "It takes two known models to learn which questions tell models apart. "
+                "Collect another, or use enroll and verify, which need only one."
+            )
+        if left_out := set(alike.models) - set(kept):
+            warn(f"Left out for too few answers: {listing(sorted(left_out))}.")
+        self.answers = alike.subset(kept)
 
     @cached_property
     def given(self) -> Array:

@@ -29,7 +29,7 @@ class Reference(Displayed):
 
     model: str
     runs: list[str]
-    settings: dict[str, Any]  # the protocol, templates and revision, where known
+    settings: dict[str, Any]  # the protocol, prompt and revision, where known
     expected: dict[str, Answer]  # the pool: each question's id and answer
     text: dict[str, Question]
     tolerance: float  # the defaults of `verify`
@@ -133,7 +133,7 @@ def enroll(
         [alike.rows[row].run for row in rows],
         {
             name: settings[name]
-            for name in ("protocol", "templates", "revision")
+            for name in ("protocol", "templates", "system", "revision")
             if settings.get(name)
         },
         {id_: decode(code, on) for id_, code in zip(ids, expected[pool], strict=True)},

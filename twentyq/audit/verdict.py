@@ -129,6 +129,11 @@ class Verdict(Audit):
     def __repr__(self) -> str:
         rule, unusable = self.rule, f" and {self.unusable} were unusable" * bool(self.unusable)
         tally = f"{self.mismatches} of {len(self.steps)} answers differed{unusable}"
+        if self.outcome == "different" and not rule.tolerance:
+            return (
+                f"Different: {self.suspect} does not answer like {self.standard}; {tally} "
+                "(by the exact test, which any noise fools)."
+            )
         if self.outcome == "different":
             return (
                 f"Different: {self.suspect} does not answer like {self.standard}; {tally} "
@@ -141,9 +146,17 @@ class Verdict(Audit):
                 f"out a departure on {100 * rule.departure:g}% of the pool or more "
                 f"(error at most {100 * rule.beta:g}%)."
             )
-        if not self.steps:
-            return f"Inconclusive: {rule.horizon} questions are too few at these error rates."
-        return f"Inconclusive: too little evidence to accuse or clear {self.suspect}; {tally}."
+        if self.steps and self.unusable == len(self.steps):
+            return (
+                f"Inconclusive: {len(self.steps)} questions got no usable answer; it may be down."
+            )
+        short = rule.clear_at[-1] > rule.horizon
+        hint = f" ({rule.horizon} questions are too few to clear at these error rates)" * bool(
+            short
+        )
+        return (
+            f"Inconclusive: too little evidence to accuse or clear {self.suspect}; {tally}{hint}."
+        )
 
 
 def checked_rule(

@@ -1,6 +1,7 @@
 """Between the cache's files and `Answers`."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
@@ -60,24 +61,43 @@ def write_answers(cache: Cache, answers: Answers, label: str | None = None) -> i
     """Add other people's answers, and count the new ones. Nothing is written on a conflict."""
     if label and len(answers.rows) > len(answers.models):
         raise TwentyQError("A model has several runs here, so one run name cannot serve them all.")
-    planned = []
+    planned: dict[str, tuple[Run, pa.Table, dict[str, str]]] = {}
     for i, row in enumerate(answers.rows):
-        run = Run(row.model, label or row.run, {"engine": "import", **row.settings})
-        frame = (
-            answers.take([i], range(len(answers.questions)))
-            .to_frame()
-            .reindex(columns=ANSWER.names)
+        settings = {"engine": "import", **row.settings}
+        prompts, rows = settings.pop("prompts", {}), _table(answers, i)
+        wanted = Run(row.model, label or row.run, settings)
+        candidates = [wanted]
+        if prompts and not label:  # a harness pass has no name of its own, so any like run will do
+            candidates = [run for run in cache.runs(row.model) if run.settings == settings]
+            candidates += [wanted, replace(wanted, label=f"{row.run}-again-{len(candidates)}")]
+        run = next(
+            (r for r in candidates if r.id not in planned and _fits(cache, r, rows, prompts)), None
         )
-        blank = frame["choice"].isna() & frame["correct"].isna()
-        frame = frame.astype(object).assign(problem=blank.map({True: "not given", False: None}))
-        rows = pa.Table.from_pandas(frame, ANSWER, preserve_index=False)
-        both = rows.join(cache.read(run), "question_id", right_suffix="_old")
-        if any(
-            pc.any(pc.not_equal(both[c], both[f"{c}_old"])).as_py() for c in ("choice", "correct")
-        ):
+        if run is None:
             raise TwentyQError(
-                f"The cache has other answers from {run.model} in run {run.label!r}, and a run "
+                f"The cache has other answers from {row.model} in run {wanted.label!r}, and a run "
                 "is never a blend. Import these under another name, with --run NAME."
             )
-        planned.append((run, rows))
-    return sum(cache.extend(run, rows) for run, rows in planned)
+        planned[run.id] = run, rows, prompts
+    for run, _, prompts in planned.values():
+        cache.record_prompts(run, prompts)
+    return sum(cache.extend(run, rows) for run, rows, _ in planned.values())
+
+
+def _table(answers: Answers, row: int) -> pa.Table:
+    frame = answers.take([row], range(len(answers.questions))).to_frame()
+    frame = frame.reindex(columns=ANSWER.names).astype(object)
+    blank = frame["choice"].isna() & frame["correct"].isna()
+    frame["problem"] = blank.map({True: "not given", False: None})
+    return pa.Table.from_pandas(frame, ANSWER, preserve_index=False)
+
+
+def _fits(cache: Cache, run: Run, rows: pa.Table, prompts: dict[str, str]) -> bool:
+    """Whether these rows contradict neither the run's answers nor its prompts."""
+    both = rows.join(cache.read(run), "question_id", right_suffix="_old")
+    clash = any(
+        pc.any(pc.not_equal(both[c], both[f"{c}_old"])).as_py() for c in ("choice", "correct")
+    )
+    return not clash and all(
+        prompts.get(task, old) == old for task, old in cache.prompts(run).items()
+    )

@@ -22,7 +22,7 @@ RUN_FOLDER = "[0-9a-f]" * 12
 
 class Cache:
     def __init__(self, path: PathLike) -> None:
-        self.path = Path(path)
+        self.path = Path(path).expanduser()
         if self.path.exists() and not self.path.is_dir():
             raise TwentyQError(f"{path} is a file, and a cache is a folder. Name another place.")
 
@@ -74,7 +74,10 @@ class Cache:
 
     def merge(self, other: "Cache") -> int:
         """Add what `other` has and this cache lacks, and count it. Our primary runs stay."""
-        added = sum(self.extend(run, other.read(run)) for run in other.runs())
+        added = 0
+        for run in other.runs():
+            self.record_prompts(run, other.prompts(run))
+            added += self.extend(run, other.read(run))
         for path in other.path.glob("_samples/*.json"):
             if not (self.path / "_samples" / path.name).exists():
                 write_atomically(self.path / "_samples" / path.name, path.read_bytes())
@@ -82,12 +85,13 @@ class Cache:
 
     def extend(self, run: Run, rows: pa.Table) -> int:
         """Add the rows that the run lacks, and count them."""
-        answered = pa.array(self.asked(run, blanks=False), pa.string())
-        blank = pc.and_(
-            rows["problem"].is_valid(),
-            pc.is_in(rows["question_id"], pa.array(self.asked(run), pa.string())),
-        )
-        new = rows.filter(pc.invert(pc.or_(pc.is_in(rows["question_id"], answered), blank)))
+        old, lacking = self.read(run), np.zeros(len(rows), bool)
+        for column in ("question_id", "choice", "correct"):
+            known = old["question_id"].filter(old[column].is_valid())
+            lacking |= np.array(rows[column].is_valid()) & ~np.array(
+                pc.is_in(rows["question_id"], known)
+            )
+        new = rows.filter(lacking)
         self.add(run, new)
         self.compact(run)
         return len(new)
@@ -97,10 +101,20 @@ class Cache:
         return self._read_note(self.path / "_samples" / f"{slug(key)}.json")
 
     def record_sample(self, key: str, ids: list[str], whole: bool) -> None:
-        known = self.sample(key)
-        if known.get("ids", [])[: len(ids)] != ids or (whole and not known["whole"]):
+        """A record only ever grows, so another copy of a benchmark cannot displace it."""
+        known = self.sample(key).get("ids", [])
+        if ids[: len(known)] == known and (len(ids) > len(known) or whole):
             note = {"whole": whole, "ids": ids}
             self._write_note(self.path / "_samples" / f"{slug(key)}.json", note)
+
+    def prompts(self, run: Run) -> dict[str, str]:
+        """For an imported harness run, a hash of each task's prompt."""
+        return dict(self._read_note(self._folder(run) / "_prompts.json").get("prompts", {}))
+
+    def record_prompts(self, run: Run, prompts: Mapping[str, str]) -> None:
+        if prompts:
+            note = {"prompts": {**self.prompts(run), **prompts}}
+            self._write_note(self._folder(run) / "_prompts.json", note)
 
     def _folder(self, run: Run) -> Path:
         return self.path / slug(run.model) / run.id

@@ -2,8 +2,10 @@
 
 import os
 from argparse import Namespace
+from collections.abc import Mapping
 from contextlib import ExitStack
 from dataclasses import replace
+from datetime import date
 from pathlib import Path
 
 import twentyq
@@ -18,8 +20,10 @@ from twentyq.cli.parser import CACHE
 from twentyq.collection.collect import raise_failures
 from twentyq.engines.model import Model, parse
 from twentyq.errors import TwentyQError, check_count, warn
+from twentyq.imports.harness import log_files
 from twentyq.loading import add_text
 from twentyq.questions.benchmarks import KNOWN
+from twentyq.questions.question import Question
 from twentyq.studies import project
 
 STATUS = {"consistent": 0, "identified": 0, "different": 1, "unknown": 1, "inconclusive": 3}
@@ -38,11 +42,11 @@ def enroll(args: Namespace) -> int:
         )
     _check_writable(output)
     place, replay_only = _place(args), args.model.startswith(RECORDED) and not args.questions
-    answers = twentyq.load(place) if place.is_file() or twentyq.Cache(place).runs() else None
-    recorded = args.model.startswith(RECORDED) or (
-        len(stated) == 1 and answers and name in answers.models
-    )
-    if recorded or place.is_file():
+    is_cache = not place.is_file() and not log_files(place)
+    answers = twentyq.load(place) if not is_cache or twentyq.Cache(place).runs() else None
+    known = len(stated) == 1 and (not is_cache or (answers and name in answers.models))
+    if args.model.startswith(RECORDED) or known:
+        args.runs = args.runs or (stated.get("run") and [stated["run"]])
         answers = answers or twentyq.load(place)
         answers.rows_of(name)
         try:
@@ -51,8 +55,12 @@ def enroll(args: Namespace) -> int:
             if args.questions:
                 raise
             warn(str(error))
-    else:
+    elif is_cache:
         answers = _ask_anew(args, answers)
+    else:
+        raise TwentyQError(
+            f"A new model's answers go in a cache: first run `twentyq import {place}`."
+        )
     if args.runs:
         own = answers.subset(name, runs=args.runs).rows
         rows = [i for i, row in enumerate(answers.rows) if row.model != name or row in own]
@@ -76,15 +84,18 @@ def verify(args: Namespace) -> int:
     answers = twentyq.load(_place(args)) if args.suspect.startswith(RECORDED) else None
     with ExitStack() as stack:
         ask = _ask(args, args.suspect, answers, reference, stack)
-        return _conclude(
-            args, twentyq.verify(reference, ask, args.budget, rng=args.seed, **given(args, *TEST))
-        )
+        verdict = twentyq.verify(reference, ask, args.budget, rng=args.seed, **given(args, *TEST))
+    for note in reference.notes:
+        warn(f"About this reference: {note}")
+    return _conclude(args, verdict)
 
 
 def compare(args: Namespace) -> int:
     answers = _known(args, args.suspects)
     with ExitStack() as stack:
-        first, second = (_ask(args, suspect, answers, answers, stack) for suspect in args.suspects)
+        # Two endpoints need not follow the known models' protocol, and most offer only chat.
+        text = answers.text if all("@http" in suspect for suspect in args.suspects) else answers
+        first, second = (_ask(args, suspect, answers, text, stack) for suspect in args.suspects)
         options = given(args, "pool_size", *TEST)
         return _conclude(
             args, twentyq.compare(answers, first, second, args.budget, rng=args.seed, **options)
@@ -131,10 +142,14 @@ def _ask_anew(args: Namespace, known: Answers | None) -> Answers:
     questions = twentyq.load_questions(benchmarks, args.sample, folder=folder)
     if known and not cache.exists():
         twentyq.import_answers(_place(args), cache)
+    if model.base_url and not model.run:  # nothing tells when an endpoint's weights change
+        model = replace(model, run=f"{model.label}-{date.today()}")
     other = "default" if model.wording == "reworded" else "reworded"
     again = replace(model, wording=other, run=model.run and f"{model.run}-{other}")
     summary = twentyq.collect([model, again], questions, cache)
     raise_failures(summary)
+    if model.base_url and summary[0]["status"] == "cached":
+        warn("The cache has today's answers, so none was asked. To ask again, add `,run=NEW-NAME`.")
     answers = twentyq.load(cache, questions=questions)
     # Earlier runs under this name may be of other weights: only the two just asked for count.
     own = [answers.row(model.name, line["run"]) for line in summary]
@@ -146,7 +161,7 @@ def _ask(
     args: Namespace,
     suspect: str,
     answers: Answers | None,
-    text: Answers | Reference,
+    text: Answers | Reference | Mapping[str, Question],
     stack: ExitStack,
 ) -> Ask:
     for path in filter(None, (args.report, args.transcript)):

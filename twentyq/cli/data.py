@@ -35,8 +35,7 @@ def collect(args: Namespace) -> int:
         else Study(**checked({"sample": 500} | changes))
     )
     if args.needs:
-        engines = engines_to_install(study)
-        show(args, engines, *engines)
+        print(*engines_to_install(study))
         return 0
     summary = collect_study(
         study, shard=(int(shard[1]), int(shard[2])), ray=args.ray, retry_blanks=args.retry_blanks

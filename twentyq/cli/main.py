@@ -18,7 +18,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     parser = build_parser()
     args, rest = parser.parse_known_args(arguments)
     args.rest = rest
-    if args.rest and args.handler != "data.lab":
+    if rest and args.handler != "data.lab" and not getattr(args, "needs", False):
         parser.error(f"unrecognized arguments: {' '.join(args.rest)}")
     from twentyq.progress import printable, say
 

@@ -12,7 +12,7 @@ from twentyq.progress import printable
 def show(args: Namespace, data: Any, *parts: str | pd.DataFrame) -> None:
     if args.json:
         print(json.dumps(data, indent=1))
-    elif parts:
+    else:
         print(*(printable(p if isinstance(p, str) else table(p)) for p in parts), sep="\n")
 
 

@@ -3,7 +3,9 @@
 So the cluster needs no shared disk, and a dead worker loses one batch, which is asked again.
 """
 
+import contextlib
 import os
+import sys
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -67,7 +69,8 @@ def collect_on_ray(address: str, ledgers: Sequence[Ledger]) -> None:
         raise TwentyQError(f"Cannot reach Ray at {address}: {error} Check `ray status`.") from error
     running: dict[Any, tuple[Job, Any, list[Question]]] = {}
     try:
-        _run(ray, ledgers, running)
+        with contextlib.redirect_stdout(sys.stderr):  # Ray prints its own troubles to stdout
+            _run(ray, ledgers, running)
     finally:
         for _, worker, _ in running.values():
             ray.kill(worker)
@@ -95,7 +98,9 @@ def _run(ray: Any, ledgers: Sequence[Ledger], running: dict[Any, Any]) -> None:
             try:
                 alive = _receive(job, batch, ray.get(done), progress)
             except ray.exceptions.RayError as error:
-                alive = _lost(job, batch, f"A worker died: {str(error).strip().splitlines()[-1]}")
+                alive = _lost(
+                    job, batch, f"A worker died: {str(error).strip().splitlines()[-1][:200]}"
+                )
             del running[done]
             if alive and job.batches and not job.ledger.error:
                 batch = job.batches.popleft()

@@ -1,5 +1,6 @@
 """One model's account during a collection: which run it fills, and what is still to ask."""
 
+import random
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -65,7 +66,7 @@ class Ledger:
         """What no run with the stated settings has: safe to ask before the run is settled."""
         runs = matching_runs(self.cache, self.model, self.model.revision)
         asked = set[str]().union(*(self.cache.asked(run, self.blanks) for run in runs))
-        return [question for question in self.questions if question.id not in asked]
+        return self._not_in(asked)
 
     def open(self, facts: Mapping[str, Any]) -> list[list[Question]]:
         """Settle the run, now that an engine is up. Returns the batches that it lacks."""
@@ -74,7 +75,7 @@ class Ledger:
         resumed = (run for run in runs if self.model.run in (None, run.label))
         self.run = next(resumed, Run(self.model.name, self.model.label, settings))
         asked = self.cache.asked(self.run, self.blanks) | self.tried
-        missing, size = [q for q in self.questions if q.id not in asked], self.model.batch_size
+        missing, size = self._not_in(asked), self.model.batch_size
         return [missing[start : start + size] for start in range(0, len(missing), size)]
 
     def commit(
@@ -108,6 +109,10 @@ class Ledger:
         golds = {q.id: LETTERS[q.gold] for q in self.questions if q.gold is not None}
         self.cache.compact(self.run, golds)
         rows = self.cache.read(self.run).select(["dataset", "choice"]).drop_null().to_pydict()
+        if self.problems and not rows["choice"]:
+            warn(
+                f"{self.model.name} gave no usable answer. Mend the cause, and use --retry-blanks."
+            )
         warn_if_degenerate(f"{self.model.name} ({self.run.label})", rows["dataset"], rows["choice"])
 
     def summary(self) -> dict[str, Any]:
@@ -125,6 +130,12 @@ class Ledger:
             "missing": dict(self.problems),
             "error": self.error,
         }
+
+    def _not_in(self, asked: set[str]) -> list[Question]:
+        missing = [question for question in self.questions if question.id not in asked]
+        if self.model.engine == "openai":  # or a few that always fail would block every rerun
+            random.shuffle(missing)
+        return missing
 
     def _settings(self, facts: Mapping[str, Any]) -> dict[str, Any]:
         return {**self.model.settings, "revision": self.model.revision, **facts}

@@ -9,7 +9,8 @@ from twentyq.questions.question import LETTERS, Question
 
 TOO_LONG = "too long"
 UNREADABLE = "unreadable"
-FAILED = "failed"  # the call broke: unlike the two above, asking again may help
+REFUSED = "refused"
+FAILED = "failed"  # the call broke: unlike those above, asking again may help
 
 # vLLM, Ray and the hub client report usage unless told not to. A user's own setting wins.
 QUIET = {

@@ -132,7 +132,10 @@ class Caller:
                 if name
                 else "Name the key's variable in `api_key_env`."
             )
-        return "Check the model's name, and that base_url is the API's root (often …/v1)."
+        chat_only = " A chat API needs protocol=letter." * (self.model.protocol == "likelihood")
+        return (
+            "Check the model's name, and that base_url is the API's root (often …/v1)." + chat_only
+        )
 
 
 def key_for(model: Model) -> str | None:

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from twentyq.engines.base import FAILED, TOO_LONG, UNREADABLE, Reply
-from twentyq.engines.calls import Caller, CallFailed, Rejected
+from twentyq.engines.base import FAILED, REFUSED, TOO_LONG, UNREADABLE, Reply
+from twentyq.engines.calls import GIVE_UP, Caller, CallFailed, Rejected
 from twentyq.engines.model import OPERATIONAL, Model
 from twentyq.engines.replies import read_choice
 from twentyq.errors import TwentyQError, warn
@@ -18,7 +18,11 @@ from twentyq.questions.question import Question
 
 SHORT, LONG = 16, 4096  # tokens allowed for a reply: at first, and once one was cut off
 LIMITS = ("max_tokens", "max_completion_tokens")
-OVERFLOW = r"context[ _](length|window|size)|too long|maximum.{0,40}(length|tokens)|too many tokens"
+OVERFLOW = (
+    r"context[ _](length|window|size)|(prompt|input|message).{0,40}too long"
+    r"|maximum model length|too many (input )?tokens"
+)
+NO_ECHO = "The endpoint does not echo the prompt's logprobs, which likelihood needs: use letter."
 
 
 class Endpoint:
@@ -32,10 +36,12 @@ class Endpoint:
             self.parameters |= {"logprobs": True, "top_logprobs": 20, "max_tokens": SHORT}
         else:
             self.parameters |= {"echo": True, "logprobs": 1, "max_tokens": 1}
+        if "max_completion_tokens" in model.options:
+            del self.parameters["max_tokens"]
         self.parameters |= {k: v for k, v in model.options.items() if k not in OPERATIONAL}
         self.dropped: set[str] = set()
         self.threads = ThreadPoolExecutor(int(model.options.get("concurrency", 4)))
-        self.settled = False
+        self.settled, self.refusals = False, 0
 
     @property
     def facts(self) -> dict[str, Any]:
@@ -56,7 +62,8 @@ class Endpoint:
         spent = {"calls": 0, "tokens": 0}
         try:
             reply = self._exchange(question, spent)
-            self.settled |= reply.problem != TOO_LONG
+            if reply.problem not in (TOO_LONG, REFUSED):
+                self.settled, self.refusals = True, 0
         except CallFailed as error:
             reply = Reply(None, problem=FAILED, text=str(error))
         return replace(reply, calls=spent["calls"], tokens=spent["tokens"])
@@ -80,9 +87,11 @@ class Endpoint:
                     return Reply(None, problem=TOO_LONG, text=str(error))
                 if self._adapt(str(error), sent):
                     continue
-                if self.settled:  # this question alone, as by a content filter
-                    raise CallFailed(str(error)) from None
-                raise TwentyQError(f"The endpoint refuses the request: {error}") from None
+                # A content filter refuses a question here and there. Many in a row mean more.
+                self.refusals += 1
+                if self.refusals >= (20 if self.settled else GIVE_UP):
+                    raise TwentyQError(f"The endpoint refuses the request: {error}") from None
+                return Reply(None, problem=REFUSED, text=str(error))
             if not self.chat:
                 return _likeliest(choices, len(prompts))
             reply = _chat_reply(choices[0], question, self.caller.redact)
@@ -96,10 +105,13 @@ class Endpoint:
         """Change the parameter that the server names, and say whether to try again."""
         fresh = dict(self.parameters)
         named = [name for name in sent if re.search(rf"(?<![a-z_]){name}\b", complaint, re.I)]
-        too_much = set(named) & set(LIMITS) or re.search(OVERFLOW, complaint, re.I)
-        if too_much and _limit_of(sent) == LONG:  # a small model's window
+        renamed = re.search("support|instead", complaint, re.I)
+        overflow = re.search(OVERFLOW, complaint, re.I)
+        if _limit_of(sent) == LONG and (
+            overflow or (set(named) & set(LIMITS) and not renamed)
+        ):  # a small window
             fresh |= {name: LONG // 16 for name in LIMITS if name in sent}
-        elif "max_tokens" in named and self.chat:
+        elif self.chat and "max_tokens" in named:
             fresh["max_completion_tokens"] = fresh.pop("max_tokens", sent["max_tokens"])
         elif "top_logprobs" in named and sent["top_logprobs"] > 5:
             fresh["top_logprobs"] = 5
@@ -119,9 +131,6 @@ class Endpoint:
         return True
 
 
-NO_ECHO = "The endpoint does not echo the prompt's logprobs, which likelihood needs: use letter."
-
-
 def _limit_of(parameters: dict[str, Any]) -> int:
     return max(parameters.get(name) or 0 for name in LIMITS)
 
@@ -132,6 +141,10 @@ def _chat_reply(choice: dict[str, Any], question: Question, redact: Callable[[st
     if isinstance(text, list):
         text = "".join(str(part.get("text", "")) for part in text if isinstance(part, dict))
     letter = read_choice(text, question.options)
+    if choice.get("finish_reason") == "length" and not re.match(
+        rf"\W*(\w+: )?\W*{letter}\b", str(text)
+    ):
+        letter = None  # a reply that was cut off counts only if it opened with its choice
     words = redact(text)[:2000] if isinstance(text, str) else None
     if letter is None:
         return Reply(None, problem=UNREADABLE, text=words)

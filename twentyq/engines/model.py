@@ -58,6 +58,9 @@ class Model:
             raise TwentyQError(f"{self.name}: `engine: openai` and `base_url` go together.")
         for name, least in (("concurrency", 1), ("max_calls", 0), ("retries", 0)):
             check_count(name, self.options.get(name, least), least)
+        timeout = self.options.get("timeout", 1)
+        if not isinstance(timeout, int | float) or not timeout > 0:
+            raise TwentyQError(f"timeout is a number of seconds above 0, not {timeout!r}.")
         if self.base_url:
             _check_url(self.base_url)
 
@@ -131,18 +134,28 @@ def parse(text: str) -> dict[str, Any]:
                 "and part several models with spaces."
             )
         if key.startswith("options."):
-            given.setdefault("options", {})[key.removeprefix("options.")] = yaml.safe_load(value)
+            try:
+                option = yaml.safe_load(value)
+            except yaml.YAMLError:
+                raise TwentyQError(
+                    f"Cannot read {pair!r}. Put such options in a study file."
+                ) from None
+            given.setdefault("options", {})[key.removeprefix("options.")] = option
         else:
             given[key] = int(value) if key == "batch_size" and value.isdigit() else value
     return given
 
 
 def _check_url(url: str) -> None:
-    parts = urlsplit(url)
+    try:
+        parts = urlsplit(url)
+        usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        raise TwentyQError("base_url should look like https://host:port/v1.") from None
     if parts.username or parts.password or parts.query:
         raise TwentyQError(
             "base_url is recorded, so it may hold no password or query string. "
             "Put the key in an environment variable and name that in `api_key_env`."
         )
-    if parts.scheme not in ("http", "https") or not parts.hostname:
+    if not usable:
         raise TwentyQError(f"base_url {url!r} should look like https://host/v1.")

@@ -21,13 +21,15 @@ CHOSEN = rf"{LEAD}({LETTER}|{LOWER})"
 # Ways to state a choice, the most explicit first.
 STATEMENTS = (
     rf"(?i:\bfinal answer{LINK}){CHOSEN}",
-    rf"(?i:\b(?:answer|(?:correct|best|right) (?:option|choice|one)){LINK}){CHOSEN}",
+    rf"(?i:\b(?:answer|(?:correct|best|right) (?:option|choice|one)|choice(?=\")){LINK}){CHOSEN}",
     rf"(?i:\bI(?:['’]d|['’]ll| would| will)? (?:pick|choose|select|say|go with)){LEAD}({LETTER})",
-    rf"({LETTER})\)? is (?:the )?(?:correct|right|best|answer)\b",
-    rf"^(?i:(?:I think )?it(?: is|['’]s| must be)|option|choice){LEAD}({LETTER})(?! is\b)",
+    rf"({LETTER})\)? (?:is (?:the )?(?:correct|right|best|answer|most)|fits best)\b",
+    rf"^(?i:(?:I think )?it(?: is|['’]s| must be)|option|choice|sure[!,]){LEAD}({LETTER})(?! is\b)",
 )
 OPENING = rf"^[(\[]?({LETTER}|[a-z](?=[.)] ))(?=[.):\],]|\s*$| [-–—(A-Z]| because| since)"
-DOUBT = r"(?i)\b(?:not|never|neither|except|wrong|incorrect|cannot|unable|sorry)\b|n['’]t\b"
+DOUBT = r"(?i)\b(?:not|never|neither|except|wrong|wrongly|incorrect|cannot|unable|sorry)\b|n['’]t\b"
+DENIED = r"\)?(?: \([^)]*\))?,? (?:is (?:not|wrong|incorrect)|would apply|but)\b"
+CORRECTION = r"(?i)\b(?:wait|actually|correction|on reflection|final answer)\b"
 
 
 def read_choice(reply: str | None, options: Sequence[str]) -> str | None:
@@ -40,23 +42,38 @@ def read_choice(reply: str | None, options: Sequence[str]) -> str | None:
         return letter
     if text and texts.count(_bare(text)) == 1:
         return letters[texts.index(_bare(text))]
-    for pattern in STATEMENTS:
-        if found := list(re.finditer(pattern, text)):
-            return _settled(found[-1], letters, texts)  # a model may correct itself
-    if found := list(re.finditer(OPENING, text, re.MULTILINE)):
-        # Lines that open with different letters list the options; a letter alone still chooses.
-        alone = [m for m in found if not _bare(text[m.end() :].partition("\n")[0])]
-        for matches in (found, alone):
-            if len({match[1] for match in matches}) == 1:
-                return _settled(matches[0], letters, texts)
+    masked = text
+    for option in map(_plain, map(str, options)):  # the D of "Vitamin D" is no choice
+        if len(option) > 3 and re.search(LETTER, option):
+            masked = masked.replace(option, option.lower() + "\u200b")
+    openings = list(re.finditer(OPENING, masked, re.MULTILINE))
+    listed = len({match[1] for match in openings}) > 1
+    if listed:  # it goes through the options, so only a letter alone on its line chooses
+        openings = [m for m in openings if not _bare(masked[m.end() :].partition("\n")[0])]
+    stated = next(filter(None, (_stated(pattern, masked) for pattern in STATEMENTS)), [])
+    claims = [m for m in openings if not stated or m.start() == 0] + stated
+    if len({match[1].upper() for match in claims}) > 1 and not re.search(CORRECTION, masked):
         return None
+    if claims or listed:
+        return _settled(claims[-1], letters, texts) if claims else None
     return _by_text(text, letters, texts)
+
+
+def _stated(pattern: str, text: str) -> list[re.Match[str]]:
+    """The statements of this form, but for those that the words around them deny."""
+    return [
+        match
+        for match in re.finditer(pattern, text)
+        if not re.search(DOUBT, re.split(r"[.,;:!?\n]", text[: match.start()])[-1])
+        and not re.match(DENIED, text[match.end(1) :])
+    ]
 
 
 def _plain(reply: str) -> str:
     """Without thinking, Markdown, LaTeX or tags."""
-    text = re.split(r"(?i)</(?:think|thinking|reasoning)>", reply)[-1]
-    text = re.split(r"(?i)<(?:think|thinking|reasoning)>", text)[0]
+    text = re.split(r"(?i)[<\[]/(?:think|thinking|reasoning)[>\]]", reply)[-1]
+    text = re.split(r"(?i)[<\[](?:think|thinking|reasoning)[>\]]", text)[0]
+    text = re.split(r"\n\s*(?:Question|Q):", text.strip())[0]  # a base model runs on
     text = text if len(text) <= 2 * KEPT else f"{text[:KEPT]}\n{text[-KEPT:]}"
     text = re.sub(
         r"\\(?:text|textbf|mathrm|mathbf)\{([^{}]*)\}", r"\1", unicodedata.normalize("NFKC", text)
@@ -69,7 +86,7 @@ def _plain(reply: str) -> str:
 
 
 def _bare(text: str) -> str:
-    return text.strip(" \n.,:;!()[]{}\"'“”‘’。").casefold()
+    return text.strip(" \n.,:;!()[]{}\"'“”‘’。\u200b").casefold()
 
 
 def _settled(match: re.Match[str], letters: list[str], texts: list[str]) -> str | None:
@@ -78,8 +95,7 @@ def _settled(match: re.Match[str], letters: list[str], texts: list[str]) -> str 
     hedged = re.match(ALTERNATIVE, rest) or re.search(
         rf"{LETTER} (?:or|and) $", match.string[: match.start(1)]
     )
-    denied = re.match(r"\)? is (?:not|wrong|incorrect)\b", rest)
-    if letter not in letters or hedged or denied:
+    if letter not in letters or hedged:
         return None
     named = _bare(rest.partition("\n")[0])
     return None if named and named in texts and named != texts[letters.index(letter)] else letter
@@ -87,7 +103,7 @@ def _settled(match: re.Match[str], letters: list[str], texts: list[str]) -> str 
 
 def _by_text(text: str, letters: list[str], texts: list[str]) -> str | None:
     """A first sentence that opens or closes with one option's text, or closes with a letter."""
-    sentence = re.split(r"(?<=[.!?])\s|\n", text)[0]
+    sentence = re.split(r"(?<=[.!?])\s|\n", re.sub(r" \([A-Z]\)", "", text))[0]
     plain = _bare(sentence)
     present = [t for t in texts if t and re.search(rf"(?<!\w){re.escape(t)}(?!\w)", plain)]
     longest = [t for t in present if not any(t != other and t in other for other in present)]

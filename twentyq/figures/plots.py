@@ -30,6 +30,7 @@ def baseline(table: pd.DataFrame, ax: Axes) -> None:
     ax.plot("k", "best", data=table, label="best repeat", color=GREEN, marker="^")
     ax.plot("k", "worst", data=table, label="worst repeat", color=RED, marker="v")
     _finish_accuracy(table, ax)
+    ax.legend(loc="center right", bbox_to_anchor=(1, 0.48), labelspacing=0.3)
 
 
 def curves(table: pd.DataFrame, ax: Axes, value: str = "mean", by: str = "method") -> None:
@@ -39,6 +40,7 @@ def curves(table: pd.DataFrame, ax: Axes, value: str = "mean", by: str = "method
     _finish_accuracy(
         table, ax, "Accuracy of the best repeat" if value == "best" else "Mean accuracy"
     )
+    ax.legend(**(BESIDE if table[by].nunique() > 4 else {"loc": "lower right"}))
 
 
 def pairs_left(table: pd.DataFrame, ax: Axes, prior: float) -> None:
@@ -78,7 +80,7 @@ def model_map(table: pd.DataFrame, ax: Axes) -> None:
     for n, (name, rows) in enumerate(table.groupby("family")):
         ax.plot("x", "y", data=rows, label=name, linestyle="", markersize=7, **look(n))
     ax.set(xticks=[], yticks=[], xlabel="t-SNE 1", ylabel="t-SNE 2")
-    ax.margins(0.15)
+    ax.margins(0.25, 0.12)
     if table["family"].nunique() <= 12:
         ax.legend(title="Family", **BESIDE)
     names, size = short_names(list(table["model"])), 8 if len(table) <= 40 else 4
@@ -104,4 +106,3 @@ def _finish_accuracy(table: pd.DataFrame, ax: Axes, label: str = "Accuracy") -> 
     ax.xaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10]))
     ax.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     ax.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
-    ax.legend(loc="lower right", frameon=True, edgecolor="none")

@@ -1,5 +1,7 @@
 """What the cells of an answer table mean, however they are spelt."""
 
+import unicodedata
+
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
@@ -15,12 +17,11 @@ MEANINGS = {
     "correct": dict.fromkeys(RIGHT, 1) | dict.fromkeys(WRONG, 0),
     "choice": {letter.lower(): i for i, letter in enumerate(LETTERS)},
 }
-EXPECTED = {"correct": "right or wrong (1 or 0, true or false)", "choice": "an option's letter"}
 
 
 def spell(value: object) -> str:
     """A cell in its plain form: ` TRUE` is `true`, and `1,0` is `1`."""
-    text = str(value).strip().casefold()
+    text = unicodedata.normalize("NFKC", str(value)).strip().casefold()
     try:
         return f"{float(text.replace(',', '.')):g}"
     except ValueError:
@@ -39,35 +40,60 @@ def distinct(column: pd.Series) -> tuple[NDArray[np.intp], list[object]]:
 def names(column: pd.Series) -> NDArray[np.object_]:
     """Ids and names stay verbatim, but for the space around them."""
     index, values = distinct(column)
-    return np.array([str(value).strip() for value in values], object)[index]
+    return np.array([unicodedata.normalize("NFC", str(value)).strip() for value in values], object)[
+        index
+    ]
 
 
-def kind_of(columns: list[pd.Series]) -> str:
-    """Whether these columns hold grades ("correct") or letters ("choice")."""
-    seen = {spell(value) for column in columns for value in distinct(column)[1]} - set(BLANK)
-    letters, grades = seen & MEANINGS["choice"].keys(), seen & MEANINGS["correct"].keys()
-    return "choice" if len(letters) > len(grades) else "correct"
+def spellings(columns: list[pd.Series]) -> set[str]:
+    return {spell(value) for column in columns for value in distinct(column)[1]} - set(BLANK)
+
+
+def are_choices(columns: list[pd.Series], gold: pd.Series | None) -> bool:
+    """Whether these columns hold the chosen options, rather than right and wrong."""
+    seen, binary = spellings(columns), MEANINGS["correct"].keys()
+    golds = set() if gold is None else spellings([gold])
+    if golds and seen | golds <= {"yes", "no"}:
+        return True
+    if golds and seen | golds <= binary and not golds <= MEANINGS["choice"].keys():
+        raise TwentyQError(
+            "Beside such a gold column, the cells could be answers or grades. If they are grades, "
+            "remove that column. If they are answers, write both as letters, or as yes and no."
+        )
+    numbered = golds and all(text.isdigit() for text in seen | golds) and not seen <= binary
+    return bool(numbered) or len(seen & MEANINGS["choice"].keys()) > len(seen & binary)
 
 
 def is_prose(column: pd.Series) -> bool:
     """Whether a column holds words and not a single answer or number: remarks, say."""
-    spelt = {spell(value) for value in distinct(column)[1]} - set(BLANK)
+    spelt = spellings([column])
     answers = MEANINGS["correct"].keys() | MEANINGS["choice"].keys()
-    return bool(spelt) and not spelt & answers and all(text[0].isalpha() for text in spelt)
+    return bool(spelt) and not spelt & answers and any(text[0].isalpha() for text in spelt)
 
 
-def codes(column: pd.Series, kind: str) -> Codes:
+def grades(column: pd.Series) -> Codes:
+    return _codes(column, MEANINGS["correct"], "right or wrong (1 or 0, true or false)")
+
+
+def choices(columns: list[pd.Series]) -> list[Codes]:
+    """Letters, yes (A) and no (B), or option numbers. The columns share one numbering."""
+    seen, meaning = spellings(columns), MEANINGS["choice"]
+    if seen and all(text.isdigit() for text in seen):
+        first = 0 if "0" in seen else 1
+        meaning = {str(i + first): i for i in range(len(LETTERS))}
+        if first:
+            warn("The options are numbered and none is 0, so 1 is read as A.")
+    elif seen <= MEANINGS["correct"].keys() and not seen <= meaning.keys():
+        meaning = {text: 1 - right for text, right in MEANINGS["correct"].items()}
+    return [_codes(column, meaning, "an option's letter") for column in columns]
+
+
+def _codes(column: pd.Series, meaning: dict[str, int], expected: str) -> Codes:
     index, values = distinct(column)
     spelt = [spell(value) for value in values]
-    meaning = MEANINGS[kind]
-    if kind == "choice" and all(text.isdigit() or text in BLANK for text in spelt):
-        first = 0 if "0" in spelt else 1
-        meaning = {str(i + first): i for i in range(len(LETTERS))}
-        if first and any(text.isdigit() for text in spelt):
-            warn(f"Column {column.name!r} numbers its options and has no 0, so 1 is read as A.")
     for i, text in enumerate(spelt):
         if text not in meaning and text not in BLANK:
-            raise _unreadable(column, index == i, EXPECTED[kind])
+            raise _unreadable(column, index == i, expected)
     return np.array([meaning.get(text, MISSING) for text in spelt], np.int8)[index]
 
 

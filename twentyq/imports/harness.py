@@ -4,7 +4,7 @@ import hashlib
 import json
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -28,12 +28,30 @@ Sample = dict[str, Any]
 
 @dataclass
 class Pass:
-    """The logs of one model that can share a run: equal settings, and no question twice."""
+    """Logs of one model that can share a run. `prompts` holds a hash for each task."""
 
     model: str
     settings: dict[str, Any]
-    rows: dict[str, dict[str, Any]] = field(default_factory=dict)
-    dates: dict[str, str] = field(default_factory=dict)  # when each task was run
+    prompts: dict[str, str]
+    rows: dict[str, dict[str, Any]]
+
+    def absorb(self, other: "Pass") -> bool:
+        """Take in one more task's log, unless it belongs to another run."""
+        ((task, prompt),) = other.prompts.items()
+        shared = self.rows.keys() & other.rows.keys()
+        if task in self.prompts:  # the same task again, as after a trial with --limit
+            alike = all(
+                self.rows[q].get(c) == other.rows[q].get(c)
+                for q in shared
+                for c in ("choice", "correct")
+            )
+            fits = alike and self.prompts[task] == prompt
+        else:  # MMLU's subjects share a few questions. A task that shares most is another wording.
+            fits = len(shared) < 0.9 * min(len(self.rows), len(other.rows))
+        if fits and (self.model, self.settings) == (other.model, other.settings):
+            self.rows, self.prompts = other.rows | self.rows, self.prompts | other.prompts
+            return True
+        return False
 
 
 def log_files(path: Path) -> list[Path]:
@@ -43,26 +61,31 @@ def log_files(path: Path) -> list[Path]:
 
 
 def read_logs(path: Path) -> Answers:
-    """Each model's passes become runs `harness`, `harness-2`, …, from the oldest."""
+    """Each model's passes become runs `harness`, `harness-2`, …, from the fullest."""
     passes: list[Pass] = []
     text: dict[str, Question] = {}
     for file in sorted(log_files(path), key=lambda p: (_name(p)[1], p)):
         try:
-            _add(file, passes, text)
+            log = _read(file, text)
+            if not any(each.absorb(log) for each in passes):
+                passes.append(log)
         except (AttributeError, IndexError, KeyError, TypeError, ValueError) as error:
             raise TwentyQError(
                 f"{file} is not a sample log as the harness writes it ({error!r}). "
                 "Run the harness again with --log_samples, or move the file away."
             ) from error
+    passes.sort(key=lambda each: (each.model, -len(each.rows)))
     rows = []
     for i, each in enumerate(passes):
         n = sum(earlier.model == each.model for earlier in passes[: i + 1])
-        rows.append(Row(each.model, "harness" if n == 1 else f"harness-{n}", each.settings))
+        settings = each.settings | {"prompts": each.prompts}
+        rows.append(Row(each.model, "harness" if n == 1 else f"harness-{n}", settings))
     tables = (pa.Table.from_pylist(list(each.rows.values()), ANSWER) for each in passes)
     return assemble(rows, tables).with_text(text)
 
 
-def _add(file: Path, passes: list[Pass], text: dict[str, Question]) -> None:
+def _read(file: Path, text: dict[str, Question]) -> Pass:
+    """One task's log. Adds its questions to `text`."""
     task, date = _name(file)
     results = file.with_name(f"results_{date}.json" if date else "results.json")
     summary = tabular.read_json(results)[0] if results.exists() else {}
@@ -81,16 +104,10 @@ def _add(file: Path, passes: list[Pass], text: dict[str, Question]) -> None:
             text[question.id] = question
         id_ = question.id if question else _hash(sample["doc"])
         rows.setdefault(id_, {"dataset": dataset, "question_id": id_, **_answer(sample, file)})
-    for each in passes:
-        if (each.model, each.settings) == (model, settings) and task not in each.dates:
-            shared = rows.keys() & each.rows.keys()
-            # MMLU's subjects share a few questions. A task that shares most is another wording.
-            if not shared or (date in each.dates.values() and len(shared) < len(rows) * 0.9):
-                break
-    else:
-        passes.append(each := Pass(model, settings))
-    each.rows = rows | each.rows
-    each.dates[task] = date
+    first = min(samples, key=lambda sample: sample["doc_id"])  # the same under any --limit
+    return Pass(
+        model, settings, {task: first.get("prompt_hash") or _hash(first["arguments"])}, rows
+    )
 
 
 def _name(file: Path) -> tuple[str, str]:
@@ -114,11 +131,9 @@ def _provenance(summary: dict[str, Any], file: Path) -> tuple[str, dict[str, Any
     if isinstance(arguments, str):
         arguments = dict(pair.split("=", 1) for pair in arguments.split(",") if "=" in pair)
     name = summary.get("model_name") or arguments.get("pretrained") or arguments.get("model")
-    shots = {n for n in summary.get("n-shot", {}).values() if n}
     # The arguments are hashed, not kept: they may hold a key or a private path.
     setup = [
         arguments,
-        sorted(shots),
         summary.get("chat_template_sha"),
         summary.get("system_instruction_sha"),
     ]

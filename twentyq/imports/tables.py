@@ -37,6 +37,10 @@ def read_table(path: Path, models_in: str | None = None) -> Answers:
         if frame.empty or frame.shape[1] < 2:
             raise TwentyQError("It holds no answers: it needs ids, models and at least one row.")
         roles = _roles(frame)
+        if "model" in roles and roles.keys() & {"question", "value"} == {"question"}:
+            numbered = tabular.key(roles["question"].name) == "id" and roles["model"].is_unique
+            if numbered and not roles.keys() & {"choice", "correct"}:  # the ids count the models
+                frame = frame.drop(columns=roles.pop("question").name)
         is_long = {"model", "question"} <= roles.keys()
         return _long(roles) if is_long else _wide(frame, roles, models_in)
     except TwentyQError as error:
@@ -55,9 +59,9 @@ def _roles(frame: pd.DataFrame) -> Roles:
 def _long(roles: Roles) -> Answers:
     """One line for each model, run and question."""
     if "value" in roles:  # a column called `answer` is the model's, unless another one is
-        roles.setdefault(
-            "gold" if "choice" in roles else cells.kind_of([roles["value"]]), roles["value"]
-        )
+        chosen = "choice" not in roles and cells.are_choices([roles["value"]], roles.get("gold"))
+        role = "gold" if "choice" in roles else "choice" if chosen else "correct"
+        roles.setdefault(role, roles["value"])
     if not {"choice", "correct"} & roles.keys():
         raise TwentyQError("A long table needs a `correct` or a `choice` column.")
     size = len(roles["model"])
@@ -85,12 +89,12 @@ def _long(roles: Roles) -> Answers:
         grid[row, column] = values
         return grid
 
-    picks, grades, golds = (
-        spread(cells.codes(roles[role], kind), MISSING) if role in roles else None
-        for role, kind in (("choice", "choice"), ("correct", "correct"), ("gold", "choice"))
-    )
-    if grades is None and picks is not None and golds is not None:
-        grades = _grade(picks, golds.max(0))
+    picks = None
+    grades = spread(cells.grades(roles["correct"]), MISSING) if "correct" in roles else None
+    if "choice" in roles:
+        wanted = ["choice", *["gold"] * ("gold" in roles and grades is None)]
+        picks, *golds = (spread(c, MISSING) for c in cells.choices([roles[r] for r in wanted]))
+        grades = _grade(picks, golds[0].max(0)) if golds else grades
     return Answers(
         [
             Row(m, r, {"protocol": p} if p else {})
@@ -128,7 +132,12 @@ def _wide(frame: pd.DataFrame, roles: Roles, models_in: str | None) -> Answers:
         return _assemble([Row(h) for h in headers], labels, body, beside)
 
     keys = [tabular.key(label) for label in labels]
-    lines = {r: i for r in ("dataset", "gold") for i, k in enumerate(keys) if k in ROLES[r]}
+    lines = {
+        r: i
+        for r in ("dataset", "gold")
+        for i, k in enumerate(keys)
+        if k in ROLES[r] or (r, k) == ("gold", "answer")
+    }
     values = frame.loc[:, [name not in taken for name in frame.columns]].to_numpy(object)
     runs = cells.names(roles["run"]) if "run" in roles else [""] * len(labels)
     kept = [i for i in range(len(labels)) if i not in lines.values()]
@@ -141,13 +150,14 @@ def _wide(frame: pd.DataFrame, roles: Roles, models_in: str | None) -> Answers:
 
 
 def _assemble(rows: list[Row], ids: list[str], body: list[pd.Series], beside: Roles) -> Answers:
-    kind = cells.kind_of(body)
-    codes = np.array([cells.codes(column, kind) for column in body], np.int8).reshape(-1, len(ids))
     datasets = list(cells.names(beside["dataset"])) if "dataset" in beside else [""] * len(ids)
-    if kind == "correct":
-        return Answers(rows, ids, datasets, grades=codes)
-    grades = _grade(codes, cells.codes(beside["gold"], "choice")) if "gold" in beside else None
-    return Answers(rows, ids, datasets, grades, codes)
+    if not cells.are_choices(body, beside.get("gold")):
+        return Answers(rows, ids, datasets, np.array(list(map(cells.grades, body))))
+    codes = np.array(cells.choices([*body, *(beside[r] for r in beside.keys() & {"gold"})]))
+    picks = codes[: len(body)]
+    return Answers(
+        rows, ids, datasets, _grade(picks, codes[-1]) if "gold" in beside else None, picks
+    )
 
 
 def _orientation(roles: Roles, labels: Sequence[str], headers: Sequence[str]) -> str:
@@ -158,13 +168,14 @@ def _orientation(roles: Roles, labels: Sequence[str], headers: Sequence[str]) ->
         return "columns"
     numbered = [_look_numbered(names) for names in (labels, headers)]
     if "question" in roles:  # unless the table was transposed, header and all
-        return "rows" if numbered == [False, True] and len(headers) > len(labels) else "columns"
-    if numbered[0] != numbered[1]:
+        if numbered != [False, True] or len(headers) < 2 * len(labels):
+            return "columns"
+    elif numbered[0] != numbered[1]:
         return "columns" if numbered[0] else "rows"
     side = "columns" if len(labels) >= len(headers) else "rows"
     warn(
         f"The table does not say where its models are, so the shorter side, its {side}, is taken. "
-        "To be sure, head the first column `question_id` or `model`."
+        "To be sure, pass --models-in, or head the column of models `model`."
     )
     return side
 

@@ -11,7 +11,7 @@ from twentyq import tabular
 from twentyq.errors import TwentyQError, check_count, unknown
 from twentyq.files import PathLike
 from twentyq.progress import say
-from twentyq.questions.layouts import Row, numeric_label, to_question
+from twentyq.questions.layouts import Row, label_is_text, to_question
 from twentyq.questions.question import LETTERS, Question, sample
 
 FOLDER_VARIABLE = "TWENTYQ_QUESTIONS"
@@ -80,7 +80,8 @@ class Benchmark:
             if not Path(source).is_dir():
                 raise TwentyQError(
                     f"There is no folder {source}. The questions folder holds one folder for "
-                    f"each benchmark, such as {self.name}/{self.split}.parquet."
+                    f"each benchmark, such as {self.name}/{self.split}.parquet. "
+                    "A file of your own questions goes in --benchmarks."
                 )
         import datasets
 
@@ -98,17 +99,19 @@ class Benchmark:
         return [{tabular.key(name): value for name, value in row.items()} for row in data.to_list()]
 
     def _parse(self, rows: list[Row]) -> list[Question]:
-        """Numbered labels count from 0, unless one of them can only count from 1."""
-        errors = []
-        for first_index in (0,) if 0 in map(numeric_label, rows) else (0, 1):
+        """Numbers in the labels mean one thing throughout: the first reading that fits them all."""
+        errors = {}
+        for first_index in (None, 0, 1) if any(map(label_is_text, rows)) else (0, 1, None):
             questions = []
             try:
                 for row in rows:
                     questions.append(to_question(row, self.name, first_index))
                 return questions
             except TwentyQError as error:
-                errors.append(f"{self.path or self.name}, question {len(questions) + 1}: {error}")
-        raise TwentyQError(errors[0])
+                errors[len(questions) + 1] = error
+        raise TwentyQError(
+            f"{self.path or self.name}, question {max(errors)}: {errors[max(errors)]}"
+        )
 
 
 def _file_rows(path: Path) -> list[Row]:
@@ -163,6 +166,6 @@ def load_questions(
         questions, left_out = benchmark.load(folder)
         chosen = sample(questions, benchmark.sample or size, seed)
         reasons = "".join(f"; left out {n} {reason}" for reason, n in left_out.items())
-        say(f"{benchmark.name}: {len(chosen):,} of {len(questions):,} questions{reasons}")
+        say(f"{benchmark.name}: {len(questions):,} questions{reasons}")
         found |= {q.id: q for q in chosen if q.id not in found}
     return found

@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from twentyq.errors import TwentyQError, listing
+from twentyq.errors import TwentyQError, listing, warn
 from twentyq.questions.question import LETTERS, Question, normalise
 
 Row = Mapping[str, Any]
@@ -25,11 +25,13 @@ YES_NO = {
     "0": 1,
     "0.0": 1,
 }
+NUMBER = r"\d+(\.0)?"
 NO_LABEL = ("", "-1", "-1.0")
 
 
-def to_question(row: Row, benchmark: str, first_index: int = 0) -> Question:
-    """Read any known layout. `first_index` is the number that labels the first option."""
+def to_question(row: Row, benchmark: str, first_index: int | None = 0) -> Question:
+    """Read any known layout. `first_index` is the number that labels the first option, or None
+    if a number in the label is the right option's text."""
     if {"ctx", "endings", "activity_label"} <= row.keys():
         text = without_marks(f"{row['activity_label']}: {row['ctx']}")
         options = [without_marks(ending) for ending in _as_list(row["endings"])]
@@ -51,13 +53,11 @@ def without_marks(text: str) -> str:
     return re.sub(r"\[[^\]]*\]", " ", re.sub(r"\.?\s*\[title\]", ". ", text))
 
 
-def numeric_label(row: Row) -> int | None:
-    """The row's label if it is a number, to tell files that count from 1."""
-    label = _text(_first(row, ("cop", *GOLD)))
-    return int(float(label)) if re.fullmatch(r"\d+(\.0)?", label) else None
+def label_is_text(row: Row) -> bool:
+    return isinstance(_first(row, GOLD), str)
 
 
-def _general(row: Row, benchmark: str, first_index: int) -> Question:
+def _general(row: Row, benchmark: str, first_index: int | None) -> Question:
     """MMLU, ARC, BoolQ and users' own files: a text, options if not yes/no, perhaps a label."""
     if not any(name in row for name in TEXT):
         raise TwentyQError(
@@ -82,13 +82,16 @@ def _general(row: Row, benchmark: str, first_index: int) -> Question:
             f"The question has no options and its answer {label!r} is neither yes nor no. "
             "Give the options in `options` or in columns A, B, C…"
         )
+    unread = [n for n in row if n not in (*TEXT, *GOLD, "passage", "id", "") and _text(row[n])]
+    if unread and not answer.isalpha():
+        warn(f"{benchmark} is read as yes/no questions: none of {listing(unread)} names options.")
     return Question(benchmark, text, ("yes", "no"), YES_NO.get(answer))
 
 
 def _option_columns(row: Row) -> list[str]:
     found = {}
     for name, value in row.items():
-        if match := re.fullmatch(r"([a-z])|(?:option|choice)_?([a-z]|\d+)", name):
+        if match := re.fullmatch(r"([a-z])|(?:option|choice|answer)_?([a-z]|\d+)", name):
             found[(match[1] or match[2]).zfill(2)] = _text(value)
     options = [found[key] for key in sorted(found)]
     while options and not options[-1]:
@@ -96,26 +99,26 @@ def _option_columns(row: Row) -> list[str]:
     return options
 
 
-def _gold(label: object, options: Sequence[str], first_index: int) -> int | None:
-    """A typed number is an index. Text is a letter, else an option's text, else an index."""
-    if isinstance(label, str | bool):
-        name = _text(label).casefold()
-        texts = [normalise(option).casefold() for option in options]
-        if len(name) == 1 and name.upper() in LETTERS[: len(options)]:
-            return LETTERS.index(name.upper())
-        if name and name in texts:
-            return texts.index(name)
-        if name in YES_NO and not name[0].isdigit() and sorted(texts) == ["no", "yes"]:
-            return texts.index(("yes", "no")[YES_NO[name]])
+def _gold(label: object, options: Sequence[str], first_index: int | None) -> int | None:
+    """A letter, else an option's text, else an index."""
+    name, texts = _text(label).casefold(), [normalise(option).casefold() for option in options]
+    if len(name) == 1 and name.upper() in LETTERS[: len(options)]:
+        return LETTERS.index(name.upper())
+    if name and name in texts and (first_index is None or not re.fullmatch(NUMBER, name)):
+        return texts.index(name)
+    if name in YES_NO and not name[0].isdigit() and sorted(texts) == ["no", "yes"]:
+        return texts.index(("yes", "no")[YES_NO[name]])
     return _index(label, options, first_index)
 
 
-def _index(label: object, options: Sequence[str], first_index: int = 0) -> int | None:
+def _index(label: object, options: Sequence[str], first_index: int | None = 0) -> int | None:
     name = _text(label)
     if name in NO_LABEL:
         return None
-    if re.fullmatch(r"\d+(\.0)?", name) and 0 <= int(float(name)) - first_index < len(options):
-        return int(float(name)) - first_index
+    if first_index is not None and re.fullmatch(NUMBER, name):
+        index = int(float(name)) - first_index
+        if 0 <= index < len(options):
+            return index
     raise TwentyQError(
         f"The answer {label!r} is none of the {len(options)} options. "
         "Give the right option's letter or its text."

@@ -1,6 +1,7 @@
 """The answers that a study needs: from its source, or from the cache, collecting what it lacks."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -71,10 +72,17 @@ def questions_of(study: Study) -> dict[str, Question]:
     cache, found = Cache(study.path(study.cache)), dict[str, Question]()
     folder = study.questions and study.path(study.questions)
     for benchmark in study.benchmark_list():
-        questions = load_questions([benchmark], seed=study.sample_seed, folder=folder)
+        ranked = load_questions(
+            [replace(benchmark, sample=None)], seed=study.sample_seed, folder=folder
+        )
+        ids = list(ranked)[: benchmark.sample]
         if not benchmark.path:
-            whole = benchmark.sample is None or len(questions) < benchmark.sample
-            cache.record_sample(_sample_key(study, benchmark), list(questions), whole)
+            cache.record_sample(_sample_key(study, benchmark), ids, len(ids) == len(ranked))
+            # Copies of a benchmark may differ in a few rows. Keep to what the cache's models had.
+            recorded = _recorded(study, benchmark) or []
+            present = [id_ for id_ in recorded if id_ in ranked]
+            ids = present if len(present) > 0.9 * len(recorded) else ids
+        questions = {id_: ranked[id_] for id_ in ids}
         found = questions | found
     return found
 
@@ -140,14 +148,17 @@ def _recorded_ids(study: Study) -> list[str] | None:
     """The sample's ids without loading a hub benchmark, if the cache has recorded them."""
     ids: list[str] = []
     for benchmark in study.benchmark_list():
-        if benchmark.path:
-            ids += load_questions([benchmark], seed=study.sample_seed)
-            continue
-        known = Cache(study.path(study.cache)).sample(_sample_key(study, benchmark))
-        if not known or not (known["whole"] or len(known["ids"]) >= (benchmark.sample or np.inf)):
+        own = benchmark.path and load_questions([benchmark], seed=study.sample_seed)
+        if not (found := own or _recorded(study, benchmark)):
             return None
-        ids += known["ids"][: benchmark.sample]
+        ids += found
     return ids
+
+
+def _recorded(study: Study, benchmark: Benchmark) -> list[str] | None:
+    known = Cache(study.path(study.cache)).sample(_sample_key(study, benchmark))
+    enough = known and (known["whole"] or len(known["ids"]) >= (benchmark.sample or np.inf))
+    return list(known["ids"][: benchmark.sample]) if enough else None
 
 
 def _sample_key(study: Study, benchmark: Benchmark) -> str:
