@@ -101,7 +101,7 @@ def _data_commands(command: Any) -> None:
     add("-k", type=int, default=20, help="the most questions (default: 20)")
     add("--on", choices=("correct", "choice"), help="use right or wrong, or the chosen option")
     add("--models", nargs="+", metavar="NAME", help="only these models")
-    add("--effort", type=int, metavar="STEPS", help="how long optimal searches (default: 200000)")
+    add("--effort", type=int, metavar="STEPS", help="how long optimal searches (default: 150000)")
     add("--time-limit", type=float, metavar="SECONDS", help="stop optimal's search earlier")
     add("--questions", metavar="SOURCE", help="show the text, from a folder, a file or `hub`")
     add("--seed", type=int, help="default: a fresh one, which is printed")

@@ -21,15 +21,16 @@ def gains(X: Array, labels: Array) -> Array:
     gain = np.zeros(X.shape[1], np.int64)
     if len(models) == 0:
         return gain
+    small = np.int16 if len(models) < 2**15 else np.int32  # half the memory to stream
     members = sparse.csr_array(
-        (np.ones(len(models), np.int32), np.arange(len(models)), np.append(0, sizes.cumsum()))
+        (np.ones(len(models), small), np.arange(len(models)), np.append(0, sizes.cumsum()))
     )
     width = max(64, BLOCK // len(models))
     for start in range(0, X.shape[1], width):
         block = X[models, start : start + width]
         others = sizes[:, None].astype(np.int32)
         for answer in range(1, block.max() + 1):
-            these = members @ (block == answer).astype(np.int32)  # groups × questions
+            these = members @ (block == answer).astype(small)  # groups × questions
             others = others - these
             gain[start : start + width] += (these * others).sum(0)
     return gain

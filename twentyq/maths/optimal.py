@@ -14,7 +14,7 @@ from twentyq.maths.definitions import groups, pairs
 from twentyq.maths.greedy import greedy_order, partition
 from twentyq.maths.search import Swap, plain_swaps, weighted_swaps
 
-EFFORT = 200_000  # steps
+EFFORT = 150_000  # steps
 
 
 @dataclass(frozen=True)

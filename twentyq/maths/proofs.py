@@ -14,14 +14,13 @@ from scipy.optimize import LinearConstraint, milp
 from twentyq.maths import Array
 from twentyq.maths.definitions import distances
 
-MAX_ENTRIES = 20_000  # of the constraint matrix; beyond that, HiGHS's first node takes too long
 INFEASIBLE = 2
 
 
 def fewest_questions(X: Array, below: int, steps: int, seconds: float) -> tuple[int, list[int]]:
     """A bound, of at most `below`, on the questions that separate all of X's distinct rows, and
     the solver's smaller set, if it found one. That set may leave distant pairs together."""
-    a, b = _closest_pairs(X)
+    a, b = _closest_pairs(X, steps)
     if len(a) == 0:
         return 0, []
     separates, questions = _constraints(X, a, b)
@@ -35,7 +34,7 @@ def fewest_left(
     X: Array, copies: Array, k: int, steps: int, seconds: float
 ) -> tuple[int, list[int]]:
     """A bound on the pairs that k questions leave together, and the solver's set, if any."""
-    a, b = _closest_pairs(X)
+    a, b = _closest_pairs(X, steps)
     if len(a) < len(X) * (len(X) - 1) // 2:  # with only some pairs, this bound is nearly always 0
         return 0, []
     separates, questions = _constraints(X, a, b)
@@ -47,14 +46,15 @@ def fewest_left(
     return _bound(result), _chosen(result, questions)
 
 
-def _closest_pairs(X: Array) -> tuple[Array, Array]:
-    """As many pairs as fit in the programme, from those that the fewest questions separate."""
+def _closest_pairs(X: Array, steps: int) -> tuple[Array, Array]:
+    """The pairs that the fewest questions separate, as many as the effort allows: HiGHS's first
+    node, which no limit on nodes bounds, slows quickly as the matrix fills."""
     if len(X) ** 2 * X.shape[1] > 2e10:
         return np.empty(0, np.intp), np.empty(0, np.intp)
     a, b = np.triu_indices(len(X), 1)
     apart = distances(X)[a, b]
     order = np.argsort(apart, kind="stable")
-    kept = order[apart[order].cumsum() <= MAX_ENTRIES]
+    kept = order[apart[order].cumsum() <= 500 + steps // 25]
     return a[kept], b[kept]
 
 
@@ -66,7 +66,7 @@ def _constraints(X: Array, a: Array, b: Array) -> tuple[Any, Array]:
 
 def _solve(cost: Array, rules: list[Any], entries: int, steps: int, seconds: float) -> Any:
     limits = {
-        "node_limit": 1 + steps * 100 // (entries + 500),
+        "node_limit": 1 + min(steps // 10, steps * 10**7 // (entries + 100) ** 3),
         "time_limit": seconds,
         "mip_rel_gap": 0,
     }

@@ -37,7 +37,7 @@ def weighted_swaps(X: Array, copies: Array, chosen: list[int], rng: Generator) -
     for turn in range(1, 2**62):
         a, b = np.divmod(np.flatnonzero(distance < 2), size)
         together = distance[a, b] == 0
-        steps = 2 + (size**2 // 2 + cells * (20 + len(chosen) // 4) // 16 + 2 * X.shape[1]) // 10**5
+        steps = 2 + (size**2 + cells * (20 + len(chosen) // 4) // 16 + 2 * X.shape[1]) // 10**5
         yield list(chosen), int(copies[a[together]] @ copies[b[together]]), steps
 
         # Who alone separates each close pair: a place in `chosen`, or one past them for nobody.
