@@ -63,7 +63,7 @@ engines: $(HAS)-notebooks
 
 lock: ## Pin the newest versions in requirements.lock (needs uv)
 	uv pip compile -q pyproject.toml --all-extras --universal --python-version 3.11 \
-		--no-header --no-annotate -o requirements.lock $(ARGS)
+		--no-header --no-annotate --no-emit-package setuptools -o requirements.lock $(ARGS)
 
 help: ## Show this help
 	@awk -F':.*## ' '/^[a-z]+:.*## / {printf "  make %-13s %s\n", $$1, $$2}' Makefile

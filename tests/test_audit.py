@@ -140,6 +140,7 @@ def test_the_pool_is_firm_and_tells_the_rivals_apart(reference, crowd):
             lambda a: replace(a, rows=[replace(r, settings={"templates": {}}) for r in a.rows]),
             "one wording",
         ),
+        (lambda a: replace(a, margins=a.margins / 12), "narrow margins"),
         (lambda a: a.subset("m0"), "With no rivals"),
         (lambda a: replace(a, margins=None, picks=None, text={}), "Without margins"),
         (lambda a: a.subset(questions=a.questions[:40]), "questions qualify"),

@@ -45,12 +45,13 @@ def recorded():
         "verify: mean questions", f"{asked['same']:.1f} honest, {asked['other']:.1f} impostor"
     )
     yield fact(
-        "verify: the 12 models not enrolled in tuning",
-        both_errors(table[table["model"].isin(answers.models[1::2])]),
-    )
-    yield fact(
         "verify: references other than Falcon's",
         both_errors(table[~table["model"].str.contains("falcon")]),
+    )
+    fresh = answers.subset(questions=answers.questions[1::2])
+    yield fact(
+        "verify: on every second question",
+        both_errors(trials.verify_trials(fresh, audits=120, rng=SEED)),
     )
     two = answers.subset(runs=answers.runs[:2])
     for name, less in (
@@ -71,9 +72,9 @@ def recorded():
         10,
         "{:.1f}",
     )
+    other = trials.identify_trials(fresh, 8, rng=SEED)
     yield fact(
-        "identify: right, the 12 models not tuned on",
-        f"{share(table[table['model'].isin(answers.models[1::2])], 'same', 'identified'):.1%}",
+        "identify: right, on every second question", f"{share(other, 'same', 'identified'):.1%}"
     )
     yield fact(
         "identify: none of these, for a known model", f"{share(table, 'same', 'unknown'):.1%}"

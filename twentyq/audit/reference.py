@@ -1,6 +1,7 @@
 """`enroll`: a small, self-contained record of how one model answers."""
 
 import hashlib
+import math
 from collections import Counter
 from dataclasses import asdict, dataclass
 from functools import cached_property
@@ -127,6 +128,8 @@ def enroll(
             f"{model} has no answer that holds across its runs. Collect more questions."
         )
 
+    fragile = risk[pool].mean() > tolerance  # tolerate at least the noise that the pool should have
+    tolerance = min(0.3, math.ceil(20 * risk[pool].mean()) / 20) if fragile else tolerance
     ids = [answers.questions[column] for column in pool]
     reference = Reference(
         model,
@@ -145,7 +148,14 @@ def enroll(
         seed,
     )
     reference.notes.extend(
-        _costs(reference, pool_size, reworded, has_margins, len(answers.rows) - len(alike.rows))
+        _costs(
+            reference,
+            pool_size,
+            reworded,
+            has_margins,
+            fragile,
+            len(answers.rows) - len(alike.rows),
+        )
     )
     for note in reference.notes:
         warn(note)
@@ -186,7 +196,12 @@ def _departs(runs: Array, expected: Array) -> Array:
 
 
 def _costs(
-    reference: Reference, pool_size: int, reworded: bool, has_margins: bool, set_aside: int
+    reference: Reference,
+    pool_size: int,
+    reworded: bool,
+    has_margins: bool,
+    fragile: bool,
+    set_aside: int,
 ) -> list[str]:
     size = len(reference.expected)
     commonest, count = Counter(reference.expected.values()).most_common(1)[0]
@@ -196,11 +211,11 @@ def _costs(
         f"With one run or one wording, firmness is a guess, {price} if the wording "
         "changes. Add a run in another wording.": not reworded,
         f"Without margins, fragile answers look firm, {price}. More runs help.": not has_margins,
+        f"Even the best answers have narrow margins, {price}. More questions help.": fragile,
         "With no rivals, the pool may hold questions that most models answer alike, so a close "
         "impostor may pass. Add other models.": not reference.rivals,
         f"{reference.model} has too few firm answers besides {commonest} ({count} of {size}), "
-        f"so an impostor that always answers {commonest} may pass.": count / size
-        > 1 - reference.departure + 0.1,
+        f"so an impostor that always answers {commonest} may pass.": count / size > 0.6,
         f"These rivals depart on under {reference.departure:.0%} of the pool and may pass: "
         f"{listing(close)}. More questions, or a smaller pool, help.": bool(close),
         f"Only {size} questions qualify for a pool of {pool_size}. Collect more.": size < pool_size,

@@ -12,6 +12,7 @@ from twentyq.maths.greedy import any_best
 FIRM = 0.15  # the highest flip risk of an answer that counts as firm
 CAUTION = 5  # a point of flip risk costs this many points of disagreement with rivals
 EASING = 0.3  # how fast a rival's weight falls as the pool separates it
+DRIFT = 0.4  # nats by which a new wording moves a margin, however alike the known ones are
 SHORTLIST = 20_000
 
 
@@ -41,7 +42,7 @@ def flip_risk(runs: Array, margins: Array | None, benchmarks: Array, reworded: b
             if not reworded or moved < 0.05 * typical:
                 moved = max(moved, 0.7 * typical)
             lead = ((these.mean(0) + these.min(0)) / 2).filled(np.nan).clip(0)
-            risk[benchmarks == benchmark] = 0.5 * np.exp(-lead / np.hypot(moved, 0.1 * typical))
+            risk[benchmarks == benchmark] = 0.5 * np.exp(-lead / np.hypot(moved, DRIFT))
     return np.where(agrees.all(0), risk, 1)
 
 

@@ -24,7 +24,9 @@ class Beliefs:
         # The root fattens the tail: a new wording moves many answers at once, and the game seeks
         # out the very questions that move.
         doubt = np.sqrt(risk / 2).clip(LEAST_RISK)[:, None]
-        own = (1 - doubt) * given + doubt * (crowd + 1 / given.shape[1]) / 2
+        # An answer that flips goes to one that the crowd likes and the model often gives.
+        stray = (given.mean(2, keepdims=True) + 0.005) * (crowd + 0.1)
+        own = (1 - doubt) * given + doubt * stray / stray.sum(1, keepdims=True)
         own = np.where(given.any(1, keepdims=True), own, crowd)  # no answer is no evidence
         self.crowd, self.known = crowd.astype(np.float32), own.astype(np.float32)
         self.entropy = entr(self.known).sum(1)
