@@ -107,7 +107,8 @@ def test_quoted_numbers_are_the_results():
         measured("fewest", "plaut-22: all pairs") == "5, proven"
         and "5 questions for those 22" in readme
     )
-    assert f"{measured('fewest', 'arc-212: all 209 distinct models').split()[0]} for 209" in readme
+    sizes = re.search(r": ([\d, ]+);", measured("fewest", "arc-212: all 209 distinct models"))[1]
+    assert f"{min(map(int, sizes.split(',')))} for 209" in readme
     exact = (
         pd.read_csv(plaut / "false-alarms.csv").query("test == 'exact test'")["different"].iloc[-1]
     )

@@ -27,6 +27,7 @@ require("ipywidgets", "notebooks")
 import ipywidgets as w  # noqa: E402
 
 EFFORT = 3000  # for `optimal`: well under a second
+LEFT = '<td style="text-align: left">'
 SHOWN = 25  # separating questions
 
 
@@ -68,12 +69,16 @@ class Explorer(w.VBox):  # type: ignore[misc]
         )
         self.models = w.SelectMultiple(description="Models", rows=8, layout={"width": "26em"})
         self.benchmarks = w.SelectMultiple(
-            description="Benchmarks", rows=8, layout={"width": "16em"}
+            description="Benchmarks",
+            rows=8,
+            layout={"width": "18em"},
+            style={"description_width": "7em"},
         )
         self.method = w.Dropdown(options=METHODS, value="similarity", description="Method")
         self.k = w.IntSlider(10, 1, 30, description="k", continuous_update=False)
-        self.first, self.second = w.Dropdown(description="First"), w.Dropdown(description="Second")
-        fetch = w.Button(description="Fetch the questions' text", layout={"width": "auto"})
+        self.first = w.Dropdown(description="First", layout={"width": "30em"})
+        self.second = w.Dropdown(description="Second", layout={"width": "30em"})
+        fetch = w.Button(description="Fetch text", layout={"width": "auto"})
         self.status, self.differences, self.position = w.HTML(), w.HTML(), w.HTML()
         self.curve, self.heat = (
             w.Image(
@@ -178,7 +183,7 @@ class Explorer(w.VBox):  # type: ignore[misc]
         table = frame.head(SHOWN).to_html(index=False, border=0, float_format="{:.2f}".format)
         self.differences.value = (
             f"<p>{len(frame):,} questions separate them; {min(SHOWN, len(frame))} are shown.</p>"
-            f"<div class='jp-RenderedHTMLCommon'>{table}</div>"
+            f"<div class='jp-RenderedHTMLCommon'>{table.replace('<td>', LEFT)}</div>"
         )
 
     def _game(self, answers: Answers) -> None:

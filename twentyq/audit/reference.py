@@ -118,7 +118,7 @@ def enroll(
         ((risk < 1) & (expected != MISSING)).sum() >= (expected != MISSING).sum() / 4
     )
     # Without a margin, the more rivals disagree with an answer, the likelier it is a fluke.
-    fluke = FIRM * (departs.sum(0) / max(1, len(departs))) ** 2 / len(rows)
+    fluke = FIRM * (departs.sum(0) / max(1, len(departs))) ** 2
     risk = np.where(np.isnan(risk), FIRM if has_margins else fluke, risk)
     tolerance = round(0.1 + 0.05 * (not reworded) + 0.05 * (not has_margins), 2)
     spread = tolerance + GAP + 0.1
