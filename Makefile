@@ -8,7 +8,9 @@ export STUDY MODELS ENGINE QUESTIONS PLAUT VLLM
 CONDA := $(if $(filter base,$(CONDA_DEFAULT_ENV)),,$(CONDA_PREFIX))
 VENV := $(or $(CONDA),.venv)
 PY := $(VENV)/bin/python
-INSTALL := $(PY) -m pip install --disable-pip-version-check -c requirements.lock
+# The pinned versions have wheels up to Python 3.14. A newer Python gets the newest versions.
+PINS := $$($(PY) -c 'import sys; print("-c requirements.lock" * (sys.version_info < (3, 15)))')
+INSTALL := $(PY) -m pip install --disable-pip-version-check $(PINS)
 # One stamp for each extra. Several clones may share a conda environment.
 HAS := $(VENV)/.twentyq-$(firstword $(shell pwd | cksum))
 
