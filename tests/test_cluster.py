@@ -1,5 +1,6 @@
 """Collection on a real local Ray cluster."""
 
+import contextlib
 import json
 import subprocess
 import sys
@@ -34,14 +35,17 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_cache_as_one_machine(tmp_p
         driver = psutil.Popen(command, stdout=subprocess.PIPE, stderr=log)
         while len(list(tmp_path.glob("ray/*/*/*.parquet"))) < 3 and driver.poll() is None:
             time.sleep(0.05)
-        family = driver.children(recursive=True)
-        listening = [
-            c for p in family if p.is_running() for c in p.net_connections() if c.status == "LISTEN"
-        ]
-        for process in family:
-            if "ray::Worker" in " ".join(process.cmdline()):
+        listening, workers = [], []
+        for process in driver.children(recursive=True):
+            with contextlib.suppress(psutil.Error):  # the bad model's workers come and go
+                listening += [c for c in process.net_connections() if c.status == "LISTEN"]
+                workers += [process] * ("ray::Worker" in " ".join(process.cmdline()))
+        for process in workers:
+            with contextlib.suppress(psutil.Error):
                 process.kill()
-        good, bad = json.loads(driver.communicate()[0])
+        printed = driver.communicate()[0]
+    assert printed.startswith(b"["), printed
+    good, bad = json.loads(printed)
     assert listening and {c.laddr.ip for c in listening} <= {"127.0.0.1", "::ffff:127.0.0.1"}
     assert "A worker died" in (tmp_path / "log").read_text()
     assert (good["status"], good["answered"], bad["status"], driver.returncode) == (

@@ -7,7 +7,7 @@ import contextlib
 import os
 import sys
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -48,6 +48,21 @@ class Job:
     deaths: int = 0
 
 
+@contextlib.contextmanager
+def _stdout_kept_clean() -> Iterator[None]:
+    """Ray reports its own troubles on stdout, from Python and from C++."""
+    sys.stdout.flush()
+    original = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        with contextlib.redirect_stdout(sys.stderr):
+            yield
+    finally:
+        os.dup2(original, 1)
+        os.close(original)
+
+
+@_stdout_kept_clean()
 def collect_on_ray(address: str, ledgers: Sequence[Ledger]) -> None:
     require("ray", "ray")
     # Despite its name, this variable keeps Ray on loopback on any system.
@@ -69,8 +84,7 @@ def collect_on_ray(address: str, ledgers: Sequence[Ledger]) -> None:
         raise TwentyQError(f"Cannot reach Ray at {address}: {error} Check `ray status`.") from error
     running: dict[Any, tuple[Job, Any, list[Question]]] = {}
     try:
-        with contextlib.redirect_stdout(sys.stderr):  # Ray prints its own troubles to stdout
-            _run(ray, ledgers, running)
+        _run(ray, ledgers, running)
     finally:
         for _, worker, _ in running.values():
             ray.kill(worker)
