@@ -14,10 +14,19 @@ import yaml
 import twentyq
 from tests.bench import tools
 from tests.support import ROOT, run
+from twentyq.cache.parts import slug
 from twentyq.cli.parser import build_parser
 from twentyq.studies.study import PARAMETERS, checked
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+@pytest.fixture
+def as_shipped(tmp_path, monkeypatch):
+    """A folder with the shipped models' answers alone, whatever a user has collected since."""
+    for name in {slug(model.name) for model in twentyq.Study.open().model_list()}:
+        shutil.copytree(ROOT / "results" / "cache" / name, tmp_path / "results" / "cache" / name)
+    monkeypatch.chdir(tmp_path)
 
 
 def blocks(page, language):
@@ -35,21 +44,19 @@ def measured(part, what):
 @pytest.mark.parametrize(
     "page", [p for p in PAGES if blocks(p, "python")], ids=lambda page: page.name
 )
-def test_python_examples_print_what_their_comments_say(page, monkeypatch):
-    monkeypatch.chdir(ROOT)
+def test_python_examples_print_what_their_comments_say(page, as_shipped):
     code = "".join(blocks(page, "python"))
     with contextlib.redirect_stdout(io.StringIO()) as printed:
         exec(code, {})
     assert printed.getvalue().splitlines() == re.findall(r"^# (.*)", code, re.M)
 
 
-def test_the_readmes_audit_prints_what_it_shows(tmp_path):
-    shutil.copytree(ROOT / "results" / "cache", tmp_path / "results" / "cache")
+def test_the_readmes_audit_prints_what_it_shows(as_shipped):
     (session,) = blocks(PAGES[0], "console")
     steps = re.findall(r"^\$ twentyq (.*)\n((?:[^$].*\n)*)", session, re.M)
     assert len(steps) == 2
     for command, shown in steps:
-        assert run(*shlex.split(command), cwd=tmp_path).stdout.split() == shown.split()
+        assert run(*shlex.split(command)).stdout.split() == shown.split()
 
 
 def test_shell_and_yaml_examples_are_valid():
