@@ -117,15 +117,12 @@ class Ledger:
 
     def summary(self) -> dict[str, Any]:
         runs = [] if self.error else self.cache.runs(self.model.name)  # it may be unreadable
+        progress = "done" if self.answered or self.problems else "cached"
         names = {run.id: name for name, run in names_of(runs)}
         return {
             "model": self.model.name,
             "run": self.run and names.get(self.run.id, self.run.label),
-            "status": "failed"
-            if self.error
-            else "done"
-            if self.answered or self.problems
-            else "cached",
+            "status": "failed" if self.error else progress,
             "answered": self.answered,
             "missing": dict(self.problems),
             "error": self.error,

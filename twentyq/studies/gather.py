@@ -44,7 +44,7 @@ def collect_study(study: Study, **options: Any) -> list[dict[str, Any]]:
         say(f"The study {study.study} has nothing to collect: {_from_source(study)}")
         return []
     models = [model for model in study.model_list() if not _imported(study, model)]
-    ids, cache = _recorded_ids(study), Cache(study.path(study.cache))
+    ids, cache = _recorded_ids(study), _cache_of(study)
     # Pinned and complete: then even the benchmarks are not needed.
     pins = [known_revision(model) for model in models]
     hub_only = not any(benchmark.path for benchmark in study.benchmark_list())
@@ -69,7 +69,7 @@ def engines_to_install(study: Study) -> list[str]:
 
 def questions_of(study: Study) -> dict[str, Question]:
     """The study's sample with its text. The cache records the ids, for use without the text."""
-    cache, found = Cache(study.path(study.cache)), dict[str, Question]()
+    cache, found = _cache_of(study), dict[str, Question]()
     folder = study.questions and study.path(study.questions)
     for benchmark in study.benchmark_list():
         ranked = load_questions(
@@ -82,9 +82,12 @@ def questions_of(study: Study) -> dict[str, Question]:
             recorded = _recorded(study, benchmark) or []
             present = [id_ for id_ in recorded if id_ in ranked]
             ids = present if len(present) > 0.9 * len(recorded) else ids
-        questions = {id_: ranked[id_] for id_ in ids}
-        found = questions | found
+        found = {id_: ranked[id_] for id_ in ids} | found
     return found
+
+
+def _cache_of(study: Study) -> Cache:
+    return Cache(study.path(study.cache))
 
 
 def _from_source(study: Study) -> Answers:
@@ -120,15 +123,13 @@ def _from_cache(study: Study, collecting: bool) -> Answers:
         wanted = [model for model in models if not _cached(study, model, ids)]
         raise_failures(collect(wanted, questions, study.path(study.cache)))
         runs = [_cached(study, model, ids) for model in models]
-    answers = read_answers(
-        Cache(study.path(study.cache)), list({r.id: r for r in runs if r}.values())
-    )
+    answers = read_answers(_cache_of(study), list({r.id: r for r in runs if r}.values()))
     sampled = set(ids)
     return answers.subset(questions=[id_ for id_ in answers.questions if id_ in sampled])
 
 
 def _cached(study: Study, model: Model, ids: Sequence[str] | None) -> Run | None:
-    cache = Cache(study.path(study.cache))
+    cache = _cache_of(study)
     own = None if ids is None else find_run(cache, model, known_revision(model), ids)
     return own or _imported(study, model)
 
@@ -139,7 +140,7 @@ def _imported(study: Study, model: Model) -> Run | None:
         {"name": model.name, "run": model.run}, engine=study.engine, protocol=study.protocol
     ):
         return None
-    runs = Cache(study.path(study.cache)).runs(model.name)
+    runs = _cache_of(study).runs(model.name)
     first = next((run for run in runs if model.run in (None, run.label)), None)
     return first if first and first.settings.get("engine") == "import" else None
 
@@ -156,7 +157,7 @@ def _recorded_ids(study: Study) -> list[str] | None:
 
 
 def _recorded(study: Study, benchmark: Benchmark) -> list[str] | None:
-    known = Cache(study.path(study.cache)).sample(_sample_key(study, benchmark))
+    known = _cache_of(study).sample(_sample_key(study, benchmark))
     enough = known and (known["whole"] or len(known["ids"]) >= (benchmark.sample or np.inf))
     return list(known["ids"][: benchmark.sample]) if enough else None
 
